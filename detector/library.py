@@ -203,10 +203,10 @@ def _load(avatars: bool, model: str | os.PathLike[str] | None) -> Scorer[Any, An
     if avatars and model:
         raise TapwatchError("model is for touches; the avatar detector has no model file")
     if avatars:
-        from detector.avatar.model import AvatarScorer
+        from detector.avatar.scorer import AvatarScorer
 
         return AvatarScorer.load()
-    from detector.model import TouchScorer
+    from detector.touch.scorer import TouchScorer
 
     return TouchScorer.load(Path(model) if model else None)
 

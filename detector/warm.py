@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from detector.avatar.trails import follow_session
+from detector.avatar.resampling import follow_session
 from detector.points import POINT
-from detector.touch.trails import compile_retrace
-from detector.touch.windows import session_windows
+from detector.touch.features.excerpts import compile_retrace
+from detector.touch.features.windows import session_windows
 
 if __name__ == "__main__":
     session_windows([])

@@ -25,8 +25,8 @@ COMMANDS = {
     "schemas": ("streams.commands.schemas:schemas", "Write the JSON Schemas and AsyncAPI."),
     "topics": ("streams.commands.topics:app", "Create and check the topics."),
     "replay": ("replay.command:replay", "Stream a data set through a real worker."),
-    "train": ("replay.train:train", "Train a model."),
-    "evaluate": ("replay.evaluate:evaluate", "Measure detection on a data set."),
+    "train": ("replay.commands.train:train", "Train a model."),
+    "evaluate": ("replay.commands.evaluate:evaluate", "Measure detection on a data set."),
 }
 
 

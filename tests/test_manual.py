@@ -13,7 +13,7 @@ import msgspec
 import pytest
 
 from detector.points import HUMAN
-from replay.simulator import simulate
+from replay.data.simulator import simulate
 from streams.cli import COMMANDS, main
 from streams.messages import TouchMessage
 from tests.replay.conftest import save_table  # noqa: F401

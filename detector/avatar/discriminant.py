@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from detector.avatar.disguises import Doubles
-from detector.pooling import Floats, Integers
+from detector.avatar.augmentation import Doubles
+from detector.core.pooling import Floats, Integers
 
 RIDGE = 0.1
 """In human variances. It grows where the humans are few."""

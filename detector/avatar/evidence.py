@@ -6,11 +6,11 @@ import numpy as np
 
 from detector.avatar.features import FEATURES
 from detector.avatar.heads import Rule, count_windows, score_spans
-from detector.avatar.trails import KEPT, STEP_MS, Trails
+from detector.avatar.resampling import KEPT, STEP_MS, Trails
 from detector.avatar.windows import as_measured
+from detector.core.pooling import Floats
+from detector.core.trajectory import to_trajectory
 from detector.points import POINT, Points
-from detector.pooling import Floats
-from detector.trajectory import to_trajectory
 
 _REASONS = 5
 _WORDS = [words for _, words in FEATURES.values()]

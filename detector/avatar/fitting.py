@@ -9,11 +9,11 @@ from detector.avatar.discriminant import Cloud, Discriminant, Likeness
 from detector.avatar.heads import Head, Rule, score_sessions
 from detector.avatar.reference import FOLDS, Humans, Reference
 from detector.avatar.windows import embed, embed_disguised
-from detector.embedded import Embedded
+from detector.core.calibration import Threshold
+from detector.core.embeddings import Embedded
+from detector.core.pooling import Floats
 from detector.errors import RefusedError
 from detector.points import Points
-from detector.pooling import Floats
-from detector.thresholds import Threshold
 
 DISTINCT = 3.0
 """The score that an example must reach, by a fit that did not see it."""

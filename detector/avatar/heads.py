@@ -7,10 +7,10 @@ import numpy as np
 
 from detector.avatar.discriminant import Likeness
 from detector.avatar.features import WINDOW
-from detector.avatar.trails import FIRST_LOOK, STRIDE, Records
-from detector.embedded import Embedded
-from detector.pooling import SPANS, Floats, Integers
-from detector.thresholds import Threshold
+from detector.avatar.resampling import FIRST_LOOK, STRIDE, Records
+from detector.core.calibration import Threshold
+from detector.core.embeddings import Embedded
+from detector.core.pooling import SPANS, Floats, Integers
 
 STYLE = 0.15
 """The share of a human score's variance that is the player's own, and that pooling leaves."""

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from detector import stored
 from detector.avatar.discriminant import Cloud
-from detector.avatar.trails import STEP_MS
+from detector.avatar.resampling import STEP_MS
 from detector.avatar.windows import embed
-from detector.embedded import Embedded
+from detector.core import serialisation
+from detector.core.embeddings import Embedded
+from detector.core.pooling import Floats, Integers
 from detector.errors import FormatError, RefusedError
 from detector.points import Points, Recording
-from detector.pooling import Floats, Integers
 
 LEAST_SESSIONS = 3
 MOST_SESSIONS, MOST_WINDOWS = 3000, 12_000
@@ -79,11 +79,11 @@ def encode_reference(humans: Iterable[Recording], model: str) -> bytes:
         kept = grain.select(chosen).within(MOST_WINDOWS)
         arrays[f"windows.{number}"] = kept.windows.astype(np.float16)
         arrays[f"counts.{number}"] = kept.counts
-    return stored.pack(_KIND, arrays, {"model": model})
+    return serialisation.pack(_KIND, arrays, {"model": model})
 
 
 def open_reference(encoded: bytes, model: str) -> Reference:
-    arrays, notes = stored.unpack(_KIND, encoded)
+    arrays, notes = serialisation.unpack(_KIND, encoded)
     if notes["model"] != model:
         raise FormatError(
             f"the reference was encoded by model {notes['model']}, not by {model};"

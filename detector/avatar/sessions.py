@@ -4,10 +4,10 @@ import numpy as np
 
 from detector.avatar.features import FEATURES
 from detector.avatar.heads import count_windows
-from detector.avatar.trails import CADENCES, TRAIL, Records
+from detector.avatar.resampling import CADENCES, TRAIL, Records
+from detector.core.pooling import SPANS, Floats, advance
+from detector.core.slots import Slots
 from detector.interface import Summary
-from detector.pooling import SPANS, Floats, advance
-from detector.slots import Slots
 
 _POOLS = np.dtype([("judged", "i8"), ("values", "f4", (len(SPANS), len(FEATURES)))])
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from detector.avatar.disguises import disguise
+from detector.avatar.augmentation import disguise
 from detector.avatar.features import FEATURES, WINDOW, describe
-from detector.avatar.trails import KEPT, STEP_MS, follow_session
-from detector.embedded import Embedded
+from detector.avatar.resampling import KEPT, STEP_MS, follow_session
+from detector.core.embeddings import Embedded
+from detector.core.pooling import Floats
 from detector.errors import RefusedError
 from detector.points import Points, are_positions
-from detector.pooling import Floats
 
 LEAST_STEPS = 20
 

@@ -14,7 +14,7 @@ from detector.errors import TapwatchError
 from detector.files import read_recordings
 from detector.points import ACTIONS, EVENT_TYPES, HUMAN, Recording
 from replay.bench.processes import TAPWATCH
-from replay.simulator import NOVEL, simulate
+from replay.data.simulator import NOVEL, simulate
 from streams.kafka.topics import prepare_topics
 from streams.settings import Connection
 

@@ -12,10 +12,10 @@ from confluent_kafka import ConsumerGroupTopicPartitions, Producer
 from detector.errors import TapwatchError
 from detector.interface import Uploads
 from detector.points import HUMAN, Points, Recording
-from replay.avatar.simulator import BOTS
 from replay.bench.workloads import Workload, record
 from replay.chaos.audit import ROUNDING, read_all
-from replay.simulator import NOVEL
+from replay.data.arena import BOTS
+from replay.data.simulator import NOVEL
 from streams.commands.model import load_scorer
 from streams.kafka.clients import new_admin, new_producer
 from streams.kafka.topics import PARTITIONS, prepare_topics

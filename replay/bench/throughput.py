@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from detector.errors import TapwatchError
-from detector.model import TouchScorer
 from detector.points import HUMAN
-from detector.touch.windows import session_windows
+from detector.touch.features.windows import session_windows
+from detector.touch.scorer import TouchScorer
 from replay.bench.game import Game
 from replay.bench.peers.shared import STARTED
 from replay.bench.processes import Process, Worker

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.points import HUMAN, Points
-from replay.avatar import simulator as arena
 from replay.chaos.traffic import CHEATS
-from replay.simulator import play
+from replay.data import arena
+from replay.data.simulator import play
 from streams.lanes import Lane
 from streams.messages import encode_message
 

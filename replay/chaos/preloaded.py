@@ -3,7 +3,7 @@
 import gc
 from importlib import import_module
 
-from detector.touch.windows import session_windows
+from detector.touch.features.windows import session_windows
 from streams.commands.model import load_scorer
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer

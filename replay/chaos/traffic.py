@@ -9,8 +9,7 @@ import numpy as np
 
 from detector.errors import TapwatchError
 from detector.points import HUMAN, Points
-from replay import simulator
-from replay.avatar import simulator as arena
+from replay.data import arena, simulator
 from streams.kafka.clients import new_producer
 from streams.lanes import Lane
 from streams.messages import encode_message

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.points import Points
-from replay.strokes import Indices, Reals
+from replay.data.strokes import Indices, Reals
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from detector.points import Recording
-from replay import simulator
-from replay.avatar import simulator as arena
+from replay.data import arena, simulator
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from detector.avatar.trails import follow_session
+from detector.avatar.resampling import follow_session
 from detector.points import HUMAN, EventType
 from replay.playback.outcome import Outcome, Verdict
 from streams.lanes import Lane

@@ -8,13 +8,13 @@ from streams.settings import Connection
 def load_scorer(connection: Connection) -> AnyScorer:
     """The lane's detector is imported here, so that help and bad settings never wait for it."""
     if connection.lane is Lane.POSITIONS:
-        from detector.avatar.model import AvatarScorer
+        from detector.avatar.scorer import AvatarScorer
 
         return AvatarScorer.load()
 
     import torch
 
-    from detector.model import TouchScorer
+    from detector.touch.scorer import TouchScorer
 
     torch.set_num_threads(1)  # Batches are too small to share; scale by workers.
     return TouchScorer.load(connection.model)

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from detector.core.pooling import Floats
 from detector.errors import TapwatchError
-from detector.pooling import Floats
 from streams.commands.model import load_scorer
 from streams.lanes import Lane
 from streams.messages import Alert

@@ -12,9 +12,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.avatar.examples import as_example
+from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError
 from detector.points import POINT, Points, are_positions
-from detector.trajectory import from_trajectory
 from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.catalog import Catalog

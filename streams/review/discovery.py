@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from detector.clusters import NOISE, cluster
+from detector.core.clusters import NOISE, cluster
+from detector.core.pooling import Floats
 from detector.interface import ANOMALY
-from detector.pooling import Floats
 from streams.lanes import Lane
 from streams.review.archive import Finding
 

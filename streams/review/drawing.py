@@ -78,7 +78,10 @@ def to_spots(path: Places) -> list[str]:
 
 def event_lines(points: Points, most: int, seen: int | None = None) -> list[Line]:
     """The last `most` of the first `seen` events, closed and typed as the detector does it."""
-    from detector.touch.closing import OPEN_EVENTS, close_events  # Numba is slow to import.
+    from detector.touch.features.closing import (  # Numba is slow to import.
+        OPEN_EVENTS,
+        close_events,
+    )
 
     whole = Uploads(np.zeros(1, np.int64), np.array([len(points)]), np.ones(1, np.bool_), points)
     events = close_events(np.zeros(1, OPEN_EVENTS), whole)

@@ -6,8 +6,8 @@ import pytest
 from detector import Detector, library
 from detector.errors import RefusedError, TapwatchError
 from detector.points import HUMAN, Recording
-from replay.avatar.simulator import simulate as simulate_arena
-from replay.simulator import simulate
+from replay.data.arena import simulate as simulate_arena
+from replay.data.simulator import simulate
 
 
 def clicks(count=60):

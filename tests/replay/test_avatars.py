@@ -9,7 +9,7 @@ import pyarrow.csv
 import pytest
 
 from detector.points import HUMAN
-from replay.avatar.simulator import BOTS, simulate
+from replay.data.arena import BOTS, simulate
 from streams.cli import main
 
 BOT = "waypoint_bot"

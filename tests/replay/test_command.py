@@ -12,7 +12,7 @@ import pytest
 
 from detector.interface import ANOMALY
 from detector.points import HUMAN, POINT, EventType, Recording
-from replay.simulator import KNOWN, NOVEL, simulate
+from replay.data.simulator import KNOWN, NOVEL, simulate
 from streams.cli import main
 from streams.embedded import embedded_broker
 from streams.kafka.clients import new_admin

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from detector.points import HUMAN, EventType
-from replay.evaluation.grounds import Ground
-from replay.evaluation.shortcuts import best_statistics
-from replay.simulator import FULL_SIZE, GAMES, KNOWN, NOVEL, simulate
+from replay.data.simulator import FULL_SIZE, GAMES, KNOWN, NOVEL, simulate
+from replay.evaluation.touch.grounds import Ground
+from replay.evaluation.touch.shortcuts import best_statistics
 
 
 @pytest.fixture(scope="module")

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from detector.errors import TapwatchError
-from detector.model import TouchScorer
 from detector.points import HUMAN, player_key
-from detector.training import meta_train
-from replay import recipe
-from replay.generated.families import RESERVED, TRICKS, Family, draw_family
-from replay.generated.tasks import draw_task
-from replay.simulator import KNOWN, play, simulate
-from replay.splits import split_players
-from replay.train import train
+from detector.touch.network.training import meta_train
+from detector.touch.scorer import TouchScorer
+from replay.commands.train import train
+from replay.data.generated.families import RESERVED, TRICKS, Family, draw_family
+from replay.data.simulator import KNOWN, play, simulate
+from replay.data.splits import split_players
+from replay.training import recipe
+from replay.training.tasks import draw_task
 
 
 @pytest.mark.parametrize("trick", TRICKS, ids=lambda trick: trick.__name__)

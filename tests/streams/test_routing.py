@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from detector.model import TouchScorer
 from detector.points import HUMAN
-from replay.simulator import simulate
+from detector.touch.scorer import TouchScorer
+from replay.data.simulator import simulate
 from streams.drift import MOST_SEGMENTS, Poll, Segments, Tally, Vote
 from streams.messages import decode_alert, encode_message
 from streams.patterns.publisher import Publisher

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from detector.errors import TapwatchError
-from detector.model import TouchScorer
 from detector.points import HUMAN
-from replay.simulator import NOVEL, simulate
+from detector.touch.scorer import TouchScorer
+from replay.data.simulator import NOVEL, simulate
 from streams.messages import encode_message
 from streams.patterns.publisher import Publisher
 from tests.streams.fakes import AddingScorer, touches

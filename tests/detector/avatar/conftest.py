@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from detector.avatar.model import AvatarScorer
+from detector.avatar.scorer import AvatarScorer
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT, Recording
-from replay.avatar.simulator import play
+from replay.data.arena import play
 
 
 @pytest.fixture(scope="session")

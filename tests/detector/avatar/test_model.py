@@ -5,17 +5,17 @@ import sys
 import numpy as np
 import pytest
 
-from detector import stored
-from detector.avatar.disguises import with_noise
+from detector.avatar.augmentation import with_noise
 from detector.avatar.examples import as_example
 from detector.avatar.features import FEATURES
 from detector.avatar.reference import open_reference
 from detector.avatar.sessions import AvatarSessions
-from detector.embedded import Embedded
+from detector.core import serialisation
+from detector.core.embeddings import Embedded
+from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
 from detector.interface import DEFAULT_BUDGET, UNJUDGED
 from detector.points import HUMAN, POINT, Action, Recording
-from detector.trajectory import from_trajectory
 
 BOT = "waypoint_bot"
 
@@ -195,7 +195,7 @@ def test_a_reference_is_the_same_each_time_and_belongs_to_its_model(scorer, huma
     with pytest.raises(FormatError, match="publish it again"):
         open_reference(encoded, "another")
     with pytest.raises(FormatError, match="expected a"):
-        scorer.open_reference(stored.pack("reference", {}, {}))
+        scorer.open_reference(serialisation.pack("reference", {}, {}))
 
 
 def test_a_large_reference_stays_under_three_mebibytes(scorer, monkeypatch):
@@ -209,5 +209,5 @@ def test_a_large_reference_stays_under_three_mebibytes(scorer, monkeypatch):
 
 
 def test_a_worker_does_not_import_scikit_learn():
-    code = "import sys, detector.avatar.model; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, detector.avatar.scorer; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

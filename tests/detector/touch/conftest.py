@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from detector.interface import DEFAULT_BUDGET
-from detector.model import TouchScorer
 from detector.points import HUMAN
-from detector.touch.windows import whole_uploads
-from replay.simulator import simulate
+from detector.touch.features.windows import whole_uploads
+from detector.touch.scorer import TouchScorer
+from replay.data.simulator import simulate
 
 
 @pytest.fixture(scope="package")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from detector.points import ACTIONS, EVENT_TYPES, POINT, EventType
-from detector.touch.closing import MAX_POINTERS, OPEN_EVENTS, close_events
-from detector.touch.windows import whole_uploads
+from detector.touch.features.closing import MAX_POINTERS, OPEN_EVENTS, close_events
+from detector.touch.features.windows import whole_uploads
 
 
 def close(*rows, end=True):

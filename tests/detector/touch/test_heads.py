@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector.encoder import MACHINE
+from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
-from detector.fitting import fit_head
 from detector.interface import ANOMALY, DEFAULT_BUDGET
-from detector.model import SHIPPED, TouchScorer
 from detector.points import HUMAN, POINT, EventType
-from detector.reference import fit_reference
-from detector.trajectory import from_trajectory
-from replay.simulator import KNOWN, simulate
+from detector.touch.fitting import fit_head
+from detector.touch.network.encoder import MACHINE
+from detector.touch.reference import fit_reference
+from detector.touch.scorer import SHIPPED, TouchScorer
+from replay.data.simulator import KNOWN, simulate
 
 
 @pytest.fixture(scope="module")

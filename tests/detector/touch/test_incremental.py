@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detector.errors import FormatError
-from detector.heads import judge
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT
-from detector.sessions import TouchSessions
-from detector.touch.windows import whole_uploads
-from replay.simulator import KNOWN, NOVEL, play
+from detector.touch.features.windows import whole_uploads
+from detector.touch.heads import judge
+from detector.touch.sessions import TouchSessions
+from replay.data.simulator import KNOWN, NOVEL, play
 
 SEEDS = st.integers(0, 2**32 - 1)
 QUICK = settings(max_examples=20, deadline=None, derandomize=True, database=None)

@@ -10,8 +10,8 @@ import pytest
 from detector.files import read_recordings
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN
-from replay.simulator import KNOWN, play
-from replay.strokes import Strokes
+from replay.data.simulator import KNOWN, play
+from replay.data.strokes import Strokes
 
 TRUTH = [False] * 6 + [True] * 3
 

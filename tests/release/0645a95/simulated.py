@@ -3,10 +3,10 @@
 import zlib
 
 import numpy as np
-
-from detector.points import HUMAN, Action, Recording
 from replay.avatar.simulator import play as move
 from replay.simulator import play as touch
+
+from detector.points import HUMAN, Action, Recording
 from streams.lanes import Lane
 
 SESSIONS = {

@@ -12,11 +12,11 @@ import numpy as np
 import simulated
 import torch
 from deployment import Deployment
-
 from detector.avatar.model import AvatarScorer
+from detector.model import TouchScorer
+
 from detector.avatar.windows import embed
 from detector.interface import DEFAULT_BUDGET, Uploads
-from detector.model import TouchScorer
 from detector.points import POINT, player_key
 from replay import recipe
 from streams.lanes import Lane

@@ -1,6 +1,6 @@
 from detector.files import read_recordings
 from replay.bench.chores import write_files
-from replay.simulator import simulate
+from replay.data.simulator import simulate
 
 
 def test_every_kind_of_file_holds_the_same_sessions(tmp_path):

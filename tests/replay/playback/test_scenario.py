@@ -5,10 +5,10 @@ from io import BytesIO
 import pytest
 
 from detector.errors import TapwatchError
+from replay.data.simulator import NOVEL
 from replay.playback.games import SIMULATED
 from replay.playback.scenario import Scenario, as_story, simulated, with_examples, with_shots
 from replay.playback.shelf import shelve
-from replay.simulator import NOVEL
 
 
 @pytest.fixture

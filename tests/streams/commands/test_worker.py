@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from detector.avatar.model import AvatarScorer
+from detector.avatar.scorer import AvatarScorer
 from detector.points import HUMAN
-from replay.avatar.simulator import BOTS, simulate
+from replay.data.arena import BOTS, simulate
 from streams.lanes import Lane
 from streams.messages import encode_message
 from streams.patterns.publisher import Publisher

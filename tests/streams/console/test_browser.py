@@ -3,11 +3,10 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from detector.avatar.model import AvatarScorer
-from detector.model import TouchScorer
+from detector.avatar.scorer import AvatarScorer
 from detector.points import HUMAN, POINT, Action, Recording
-from replay import simulator
-from replay.avatar import simulator as arena
+from detector.touch.scorer import TouchScorer
+from replay.data import arena, simulator
 from streams.lanes import Lane
 from streams.messages import encode_message
 from streams.patterns.publisher import Publisher

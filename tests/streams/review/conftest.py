@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector.trajectory import to_trajectory
+from detector.core.trajectory import to_trajectory
 from streams.cli import main
 from streams.commands import common, discover
 from streams.messages import decode_alert

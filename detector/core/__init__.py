@@ -1,0 +1,1 @@
+"""What the detectors of touches and of avatars share."""

@@ -1,0 +1,1 @@
+"""The Numba kernels that turn points into events, windows and features."""

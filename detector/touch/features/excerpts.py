@@ -1,0 +1,140 @@
+"""The points of each session's latest events, kept as evidence and for use as an example.
+
+A trail holds the steps within events, three float16 each: the time, and x and y relative to the
+event's length. So equal steps stay equal, at any scale. Where events begin is in the trace.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detector.interface import Uploads
+from detector.points import POINT, Action, EventType, Points
+from detector.touch.features.closing import Events, Records
+from detector.touch.features.filling import LOOK, TRACE, TRAIL, Filled
+from detector.touch.features.kernels import kernel
+
+_STEP_BYTES = 6
+_LONGEST_STEP_MS = 60_000
+_INTERVAL, _DURATION, _X, _Y = map(TRACE.index, ("interval", "duration", "x", "y"))
+_LENGTH, _TYPE, _HELD = map(TRACE.index, ("length", "type", "held"))
+_CONTINUED, _FINGER, _COUNT = map(TRACE.index, ("continued", "finger", "count"))
+_DOWN, _MOVE, _UP, _CLICK = map(int, (Action.DOWN, Action.MOVE, Action.UP, EventType.CLICK))
+
+Trails = dict[int, tuple[bytes, int]]
+"""By slot: a trail, and how many steps its session had taken by the trail's end."""
+
+
+def extend_trails(
+    trails: list[bytes], states: Records, uploads: Uploads, events: Events, filled: Filled
+) -> Trails:
+    """Add the batch's events, and return the trails of the sessions that were looked at."""
+    kept = np.flatnonzero(~np.isnan(filled.lengths))
+    slots = uploads.slots[events.table["upload"][kept]]
+    order = np.argsort(slots, kind="stable")
+    kept, slots = kept[order], slots[order]
+    counts = events.table["count"][kept] - 1
+    stops = np.cumsum(counts)
+    rows = np.arange(counts.sum()) + np.repeat(events.table["start"][kept] - stops + counts, counts)
+    steps = events.paths[rows + 1] - events.paths[rows]
+    steps[:, 0] = np.minimum(steps[:, 0], _LONGEST_STEP_MS)
+    steps[:, 1:] /= np.repeat(_scale(filled.lengths[kept]), counts)[:, None]
+    added = steps.astype(np.float16).tobytes()
+
+    looked = {slot: trails[slot] for slot in filled.looks["slot"].tolist()}
+    lasts, start = np.flatnonzero(np.diff(slots, append=-1)), 0
+    sizes = _STEP_BYTES * np.stack([stops[lasts], states["trail"][slots[lasts]]])
+    for slot, stop, size in zip(slots[lasts].tolist(), *sizes.tolist(), strict=True):
+        trail = trails[slot] + added[start:stop]
+        trails[slot], start = trail[len(trail) - size :], stop
+        if slot in looked:
+            looked[slot] = trail
+    ends = states["steps"][list(looked)].tolist()
+    return {slot: (trail, end) for (slot, trail), end in zip(looked.items(), ends, strict=True)}
+
+
+def retrace(trails: Trails, look: Any, trace: NDArray[np.float32]) -> Points:
+    """Points that close into the look's last events again. Their clock starts at zero."""
+    events = trace[-min(TRAIL, int(look["events"])) :].astype(np.float64)
+    count, (trail, end) = int(events[:, _COUNT].sum()), trails[int(look["slot"])]
+    stop = len(trail) - _STEP_BYTES * (end - int(look["steps"]))
+    known = trail[stop - _STEP_BYTES * (count - len(events)) : stop]
+    steps = np.frombuffer(known, np.float16).reshape(-1, 3).astype(np.float64)
+    points, arrivals = np.zeros(count, POINT), np.empty(count)
+    strokes = np.zeros((2, len(events)), np.int64)
+    _join_strokes(events, strokes)
+    scales = _scale(events[:, _LENGTH])
+    sent = _walk(events, strokes, steps, scales, *look["origin"].tolist(), points, arrivals)
+    points = points.take(arrivals[:sent].argsort(kind="stable"))
+    _mark_ends(points, strokes)
+    return points
+
+
+def compile_retrace() -> None:
+    """Have its kernels ready, so that the first alert need not wait for them."""
+    look, trace = np.ones(1, LOOK)[0], np.ones((1, len(TRACE)), np.float32)
+    retrace({1: (b"", 1)}, look, trace)
+
+
+def _scale(lengths: NDArray[np.floating]) -> NDArray[np.floating]:
+    """A power of two near each length, so that steps of whole pixels stay exact."""
+    scales: NDArray[np.floating] = np.ldexp(1.0, np.frexp(lengths)[1] - 4)
+    return scales
+
+
+@kernel
+def _join_strokes(events: Any, strokes: Any) -> None:
+    """Fill [2, events] with each event's stroke and each stroke's type. The cap cuts strokes."""
+    for number, event in enumerate(events):
+        stroke = number
+        for earlier in range(number if event[_CONTINUED] else 0):
+            if events[earlier, _FINGER] == event[_FINGER]:
+                stroke = strokes[0, earlier]
+        strokes[0, number], strokes[1, stroke] = stroke, event[_TYPE] * event[_HELD]
+
+
+@kernel
+def _walk(
+    events: Any, strokes: Any, steps: Any, scales: Any, x0: float, y0: float, *out: Any
+) -> int:
+    """Write (points, their order of arrival), and return how many there are."""
+    points, arrivals = out
+    start = earliest = setback = 0.0
+    taken = sent = 0
+    for number, event in enumerate(events):
+        if number:
+            start += event[_INTERVAL]
+            # Points arrived in the order of their times, but for where the clock stepped back.
+            if event[_FINGER] == events[number - 1, _FINGER]:
+                setback += max(events[number - 1, _DURATION] - event[_INTERVAL], 0.0)
+        earliest, stroke, t, x, y = min(earliest, start), strokes[0, number], 0.0, 0.0, 0.0
+        for rank in range(int(event[_COUNT])):
+            if rank:
+                t, x, y = t + steps[taken, 0], x + steps[taken, 1], y + steps[taken, 2]
+                taken += 1
+            elif stroke != number:
+                continue
+            point, arrivals[sent] = points[sent], start + t + setback
+            point.t, point.pointer, point.type = start + t, stroke, strokes[1, stroke]
+            point.x = x0 + event[_X] + x * scales[number]
+            point.y = y0 + event[_Y] + y * scales[number]
+            sent += 1
+    for point in points[:sent]:
+        point.t -= earliest
+    return sent
+
+
+@kernel
+def _mark_ends(points: Any, ends: Any) -> None:
+    """Give each point its action. `ends` [2, strokes] is room for their first and last points."""
+    for i in range(len(points)):
+        ends[0, points[len(points) - 1 - i].pointer] = len(points) - 1 - i
+        ends[1, points[i].pointer] = i
+    for i in range(len(points)):
+        point = points[i]
+        first, last = ends[0, point.pointer], ends[1, point.pointer]
+        point.action = _DOWN if i == first and point.type else _UP if i == last else _MOVE
+        # A typed click closes at its first point, so one that has two is left for its `up` to name.
+        if point.type == _CLICK and first != last:
+            point.type = 0

@@ -1,0 +1,74 @@
+"""The faults of touch telemetry, and the kernels that drop broken and repeated points.
+
+`state` is a session's `OPEN_EVENTS`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from detector.points import Action
+from detector.touch.features.kernels import kernel
+
+MAX_COORDINATE, MAX_TIME = 1e9, 1e20
+
+FAULTS = ("bad_number", "repeated_point", "clock_step", "too_many_pointers", "cancelled_tap")
+_BAD_NUMBER, REPEATED, CLOCK_STEP, TOO_MANY, CANCELLED = range(len(FAULTS))
+_CANCEL = int(Action.CANCEL)
+
+
+@kernel
+def _hash(point: Any) -> Any:
+    mixed = np.uint64(point.action * 8 + point.type)
+    for bits in (
+        np.float64(point.t).view(np.uint64),
+        np.float64(point.x).view(np.uint64),
+        np.float64(point.y).view(np.uint64),
+        np.uint64(point.pointer),
+    ):
+        mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return np.uint32(mixed >> np.uint64(32)) | np.uint32(1)
+
+
+@kernel
+def holds(ring: Any, value: Any) -> bool:
+    """With no branch, so that all are compared at once."""
+    found = False
+    for i in range(len(ring)):
+        found |= ring[i] == value
+    return found
+
+
+@kernel
+def is_resent(state: Any, points: Any) -> bool:
+    """Recognise a whole upload, which may be longer than the memory of single points."""
+    digest = np.uint32(1)
+    for i in range(len(points)):
+        digest = np.uint32(digest * 31 + _hash(points[i]))
+    if holds(state.upload_hashes, digest):
+        return True
+    state.upload_hashes[state.uploads % len(state.upload_hashes)] = digest
+    state.uploads += 1
+    return False
+
+
+@kernel
+def is_sound(state: Any, point: Any, faults: Any) -> bool:
+    """Count the point, and drop it if it has no usable numbers or has been seen before."""
+    kept = state.points - state.dropped
+    state.points += 1
+    digest = _hash(point)
+    placed = abs(point.x) < MAX_COORDINATE and abs(point.y) < MAX_COORDINATE
+    if not (abs(point.t) < MAX_TIME and (placed or point.action == _CANCEL)):
+        faults[_BAD_NUMBER] += 1
+    elif kept and point.t <= state.newest and holds(state.point_hashes, digest):
+        faults[REPEATED] += 1
+    else:
+        state.point_hashes[kept % len(state.point_hashes)] = digest
+        state.newest = max(state.newest, point.t) if kept else point.t
+        if not kept:
+            state.t = point.t
+        return True
+    state.dropped += 1
+    return False

@@ -1,0 +1,168 @@
+"""Fill each session's window with its closed events, and hand over the windows that are full."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detector.interface import Uploads
+from detector.touch.features.closing import Events, Records
+from detector.touch.features.faults import holds
+from detector.touch.features.kernels import kernel
+from detector.touch.features.shapes import WIDTH, measure_shapes
+
+WINDOW = 20
+"""Events in a window, and between two looks."""
+HISTORY = 64
+"""Events that a window's are compared with, its own included."""
+LEAST_NEW = 5
+"""A session's end makes a last, overlapping window if this many events are unjudged."""
+
+TRAIL = 25
+"""Events whose points are kept as evidence."""
+
+TRACE = (
+    *("interval", "duration", "x", "y", "dx", "dy", "length"),
+    *("type", "held", "continued", "finger", "count"),
+)
+"""What is remembered of an event. `interval` runs from the previous event's start."""
+_INTERVAL, _DURATION, _TYPE = map(TRACE.index, ("interval", "duration", "type"))
+
+RECENT_EVENTS = np.dtype(
+    [
+        ("events", "i8"),
+        ("steps", "i8"),
+        ("trail", "i8"),
+        ("repeats", "i8"),
+        ("looks", "i8"),
+        ("origin", "f8", (2,)),
+        ("closed_at", "f8"),
+        ("unit", "u1"),
+        ("starts", "f8", (HISTORY,)),
+        ("extents", "f4", (HISTORY, _TYPE - _DURATION)),
+        ("kinds", "u1", (HISTORY, len(TRACE) - _TYPE)),
+        ("measures", "i2", (WINDOW, WIDTH)),
+    ],
+    align=True,
+)
+LOOK = np.dtype(
+    [(name, "i8") for name in ("upload", "slot", "events", "steps", "number")]
+    + [("t", "f8"), ("origin", "f8", (2,)), ("fresh", "?")],
+    align=True,
+)
+"""`number` counts a session's looks from 1. One that is not `fresh` brings no new window."""
+
+
+@dataclass(frozen=True)
+class Filled:
+    """One batch's looks, and their windows.
+
+    `traces` is [looks, HISTORY, TRACE], oldest first and NaN before the session's start.
+    `measures` is [looks, WINDOW, WIDTH], for the last events of each trace.
+    `lengths` is [events]: the length of each event's path, or NaN where it was a repeat.
+    """
+
+    looks: Records
+    traces: NDArray[np.float32]
+    measures: NDArray[np.int16]
+    lengths: NDArray[np.float32]
+    faults: dict[str, int]
+
+
+def fill_windows(states: Records, uploads: Uploads, events: Events) -> Filled:
+    """Add the events to their sessions' `RECENT_EVENTS`."""
+    measures, extents = measure_shapes(events)
+    slots, added = np.unique(uploads.slots[events.table["upload"]], return_counts=True)
+    room = int(((states["events"][slots] % WINDOW + added) // WINDOW).sum() + uploads.ends.sum())
+    out = (
+        np.empty(room, LOOK),
+        np.empty((room, HISTORY, len(TRACE)), np.float32),
+        np.empty((room, WINDOW, WIDTH), np.int16),
+        np.zeros(3, np.int64),
+    )
+    _fill(states, uploads.slots, uploads.ends, events.table, measures, extents, out)
+    looks, repeats, misread = out[3].tolist()
+    faults = {"repeated_event": repeats, "wrong_time_unit": misread}
+    faults = events.faults | {reason: count for reason, count in faults.items() if count}
+    return Filled(out[0][:looks], out[1][:looks], out[2][:looks], extents[:, 3], faults)
+
+
+@kernel
+def _fill(
+    states: Any, slots: Any, ends: Any, table: Any, measures: Any, extents: Any, out: Any
+) -> None:
+    """`out` is (looks, traces, measures, [looks, repeated events, withheld looks])."""
+    i = 0
+    for upload in range(len(slots)):
+        state = states[slots[upload]]
+        while i < len(table) and table[i].upload == upload:
+            if not _remember(state, table[i], measures[i], extents[i]):
+                out[3][1] += 1
+                extents[i, 3] = np.nan
+            elif state.events % WINDOW == 0:
+                _look(state, upload, slots[upload], True, out)
+            i += 1
+        if ends[upload] and state.events >= WINDOW:
+            fresh = state.events % WINDOW >= LEAST_NEW
+            if fresh or state.looks:
+                _look(state, upload, slots[upload], fresh, out)
+
+
+@kernel
+def _remember(state: Any, event: Any, measures: Any, extent: Any) -> bool:
+    """Add the event, unless it was logged before: at the same time, in the same place."""
+    if not state.events:
+        state.origin[0], state.origin[1] = event.x, event.y
+    x, y = np.float32(event.x - state.origin[0]), np.float32(event.y - state.origin[1])
+    if holds(state.starts, event.t):
+        for k in range(min(state.events, HISTORY)):
+            if state.starts[k] == event.t and state.extents[k, 1] == x and state.extents[k, 2] == y:
+                state.repeats += 1
+                return False
+    k = state.events % HISTORY
+    state.starts[k], state.closed_at, state.unit = event.t, event.closed_at, event.unit
+    for column, value in enumerate((extent[0], x, y, extent[1], extent[2], extent[3])):
+        state.extents[k, column] = value
+    kinds = (event.type, event.held, event.continued, event.finger, np.uint8(event.count))
+    for column, kind in enumerate(kinds):
+        state.kinds[k, column] = kind
+    state.steps += event.count - 1
+    state.trail += event.count - 1
+    if state.events >= TRAIL:
+        state.trail -= np.int64(state.kinds[(state.events - TRAIL) % HISTORY, -1]) - 1
+    for column in range(WIDTH):
+        state.measures[state.events % WINDOW, column] = measures[column]
+    state.events += 1
+    return True
+
+
+@kernel
+def _look(state: Any, upload: int, slot: int, fresh: bool, out: Any) -> None:
+    looks, traces, measures, used = out
+    if state.unit:
+        used[2] += 1
+        return
+    state.looks += fresh
+    look = looks[used[0]]
+    look.upload, look.slot, look.events, look.number = upload, slot, state.events, state.looks
+    look.t, look.steps, look.fresh = state.closed_at, state.steps, fresh
+    look.origin[0], look.origin[1] = state.origin[0], state.origin[1]
+    _copy_window(state, traces[used[0]], measures[used[0]])
+    used[0] += 1
+
+
+@kernel
+def _copy_window(state: Any, trace: Any, measures: Any) -> None:
+    for row in range(HISTORY):
+        event = state.events - HISTORY + row
+        k = event % HISTORY
+        for column in range(_DURATION, _TYPE):
+            trace[row, column] = state.extents[k, column - _DURATION] if event >= 0 else np.nan
+        for column in range(_TYPE, len(TRACE)):
+            trace[row, column] = state.kinds[k, column - _TYPE] if event >= 0 else np.nan
+        interval = state.starts[k] - state.starts[(k - 1) % HISTORY]
+        trace[row, _INTERVAL] = interval if row and event > 0 else np.nan
+    for row in range(WINDOW):
+        for column in range(WIDTH):
+            measures[row, column] = state.measures[(state.events + row) % WINDOW, column]

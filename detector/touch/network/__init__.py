@@ -1,0 +1,1 @@
+"""The encoder, the metric that heads are fitted with, and their training."""

@@ -1,0 +1,35 @@
+"""The state of live touch sessions, in slots of bounded size."""
+
+import numpy as np
+
+from detector.core.pooling import SPANS
+from detector.core.slots import Slots
+from detector.interface import Summary
+from detector.touch.features.closing import OPEN_EVENTS
+from detector.touch.features.filling import RECENT_EVENTS
+from detector.touch.features.units import UNITS
+from detector.touch.network.encoder import DIMENSIONS
+
+_POOLS = np.dtype([("count", "i8"), ("values", "f4", (len(SPANS), len(DIMENSIONS)))])
+
+
+class TouchSessions(Slots):
+    """`paths` holds the points of each session's open events. Only pools depend on the model."""
+
+    def __init__(self, model: str) -> None:
+        self.open_events = np.zeros(0, OPEN_EVENTS)
+        self.recent_events = np.zeros(0, RECENT_EVENTS)
+        self.pools = np.zeros(0, _POOLS)
+        self.paths: list[bytes] = []
+        self.trails: list[bytes] = []
+        arrays = (self.open_events, self.recent_events, self.pools)
+        super().__init__(model, arrays, (self.paths, self.trails))
+
+    def summary(self, slot: int) -> Summary:
+        points, recent = self.open_events[slot], self.recent_events[slot]
+        faulty = 2 * points["dropped"] > points["points"] or recent["repeats"] > recent["events"]
+        reason = UNITS[recent["unit"]] or ("faulty_points" if faulty else "too_few_events")
+        looks = int(recent["looks"])
+        return Summary(
+            int(points["points"]), int(recent["events"]), looks, None if looks else reason
+        )

@@ -1,0 +1,94 @@
+"""`tapwatch evaluate`: its options, its inputs and its output files."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from detector.errors import TapwatchError
+from detector.files import read_recordings
+from detector.points import HUMAN, Recording, are_positions
+from replay.data.simulator import GAMES, NOVEL, TEST_SEEDS, simulate
+from replay.outputs import make_folder
+from replay.playback.terminal import Terminal
+
+_SIMULATED_SESSIONS = 1500
+
+
+def evaluate(
+    *,
+    dataset: Annotated[list[str], Parameter(consume_multiple=True, negative=())],
+    seeds: Annotated[int, Parameter(validator=Number(gte=1, lte=1000))] = 10,
+    families: Annotated[int, Parameter(validator=Number(gte=0, lte=1000))] = 12,
+    seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0,
+    report: Path | None = None,
+    model: Path | None = None,
+    paper: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None,
+    paper_models: Path = Path("build/paper"),
+) -> None:
+    """Measure detection on players and cheats that training never saw.
+
+    Parameters
+    ----------
+    dataset
+        Labelled tables of touch points, NetEase folders, or battle or rookie (both simulated).
+        One table of positions, or arena (simulated), runs the avatar study instead.
+    seeds
+        Episodes for each family and shot count.
+    families
+        Cheat families to generate from each data set's humans.
+    seed
+        Seeds the simulator and the generated families.
+    report
+        Write the plots, and the tables as JSON, into this folder.
+    model
+        A model file, in place of the shipped one.
+    paper
+        The paper's methods to run beside Tapwatch, such as fcdgame; or all.
+    paper_models
+        Where the paper's trained networks are kept. Missing ones are trained first.
+    """
+    terminal = Terminal()
+    with terminal.progress("Reading"):
+        sets = {name: _read(name, seed) for name in dataset}
+    if report:
+        make_folder(report)
+    if avatars := [name for name, some in sets.items() if are_positions(some[0].points)]:
+        if len(sets) > 1:
+            raise TapwatchError(f"{avatars[0]}: positions are evaluated one data set at a time")
+        from replay.evaluation.avatar.study import run_study
+
+        run_study(sets[avatars[0]], seed=seed, report=report, simulated=avatars[0] == "arena")
+        return
+
+    from replay.evaluation.touch.plan import (
+        Plan,  # torch is slow to import: refuse bad input first.
+    )
+
+    plan, shown = Plan(sets, model, terminal), []
+    for table in plan.run(plan.rivals(paper or [], paper_models), families, seeds, seed, report):
+        if table.rows:
+            terminal.show([table])
+            shown.append(asdict(table))
+    if report:
+        (report / "evaluation.json").write_text(json.dumps(shown, indent=1), encoding="utf-8")
+        terminal.say(f"Report: {report}")
+
+
+def _read(name: str, seed: int) -> Sequence[Recording]:
+    if name in GAMES:
+        return list(simulate(name, _SIMULATED_SESSIONS, TEST_SEEDS + seed, [HUMAN, *NOVEL]))
+    if name == "arena":
+        from replay.data.arena import simulate as simulate_arena
+
+        return list(simulate_arena(seed=seed))
+    labelled = [each for each in read_recordings(name) if each.label is not None]
+    if not any(each.label == HUMAN for each in labelled):
+        raise TapwatchError(
+            f"{name}: the evaluation needs labels, and no session is labelled human"
+        )
+    return labelled

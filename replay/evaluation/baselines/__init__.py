@@ -1,0 +1,25 @@
+"""FCDGame (Su et al., KDD 2022) as written, with its baselines, ablations and sweep."""
+
+from replay.evaluation.baselines.clustering import cluster_sessions
+from replay.evaluation.baselines.methods import (
+    ABLATIONS,
+    BASELINES,
+    NAMES,
+    STEPS,
+    SWEEP,
+    load_method,
+    save_method,
+    train_method,
+)
+
+__all__ = [
+    "ABLATIONS",
+    "BASELINES",
+    "NAMES",
+    "STEPS",
+    "SWEEP",
+    "cluster_sessions",
+    "load_method",
+    "save_method",
+    "train_method",
+]
