@@ -10,16 +10,16 @@ from detector.errors import TapwatchError
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer
 from streams.settings import Settings
-from streams.worker import Worker
+from streams.worker.service import Worker
 
 
 class BackgroundWorker:
     """Runs for the length of a `with` block, which starts once the worker is ready.
 
     Give it `Settings(broker=..., prefix=..., state_dir=..., http_port=0)`. It creates missing
-    topics, and logs nothing unless `streams.logs.configure_logging` was called. Leaving the block
-    stops it cleanly, and raises whatever it died of. It runs one lane, that of `settings`: for
-    avatars, pass `settings.for_lane(Lane.POSITIONS)`.
+    topics, and logs through the standard logger `tapwatch`. Leaving the block stops it cleanly,
+    and raises whatever it died of. It runs one lane, that of `settings`: for avatars, pass
+    `settings.for_lane(Lane.POSITIONS)`.
     """
 
     def __init__(

@@ -8,11 +8,11 @@ import msgspec
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
 
 from detector.errors import TapwatchError
-from streams.formats import require_format
+from streams.base.formats import require_format
+from streams.base.logs import log
 from streams.kafka.clients import explained, new_reader
 from streams.kafka.lookup import count_partitions
 from streams.lanes import Lane
-from streams.logs import log
 from streams.messages import Alert, decode_alert
 from streams.settings import Connection
 

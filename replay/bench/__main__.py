@@ -14,7 +14,7 @@ from detector.errors import TapwatchError
 from replay.bench.parts import PARTS, USUAL, Bench
 from replay.bench.tables import render
 from replay.chaos.broker import LocalKafka
-from streams.logs import configure_logging
+from streams.base.logs import configure_logging
 
 FOLDER, FIGURES = Path("build/bench"), Path("build/bench.json")
 

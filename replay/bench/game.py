@@ -16,12 +16,12 @@ from replay.bench.workloads import Workload, record
 from replay.chaos.audit import ROUNDING, read_all
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
-from streams.commands.model import load_scorer
 from streams.kafka.clients import new_admin, new_producer
 from streams.kafka.topics import PARTITIONS, prepare_topics
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer
 from streams.patterns.publisher import Publisher
+from streams.patterns.scorers import load_scorer
 from streams.settings import Settings
 
 HUMANS = {Lane.TOUCHES: 1000, Lane.POSITIONS: 100}

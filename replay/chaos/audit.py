@@ -11,13 +11,13 @@ import numpy as np
 from confluent_kafka import Message
 
 from detector.interface import Uploads
-from streams.decoding import decode, to_array
 from streams.kafka.reading import Reader, bounds
 from streams.messages import Alert, decode_alert
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state import records
 from streams.state.records import InForce
+from streams.worker.decoding import decode, to_array
 
 ROUNDING = 1e-3
 """Relative. Batches differ between the workers and the audit, and so the last digits of scores."""

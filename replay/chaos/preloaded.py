@@ -4,12 +4,12 @@ import gc
 from importlib import import_module
 
 from detector.touch.features.windows import session_windows
-from streams.commands.model import load_scorer
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer
+from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
 
-import_module("streams.worker")
+import_module("streams.worker.service")
 session_windows([])
 _SCORERS = {lane: load_scorer(Connection().for_lane(lane)) for lane in Lane}
 _SCORERS[Lane.TOUCHES].shipped_heads(None)

@@ -23,8 +23,8 @@ from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
 from streams.patterns.heads import Heads
 from streams.patterns.publisher import Publisher
-from streams.runner import alongside
 from streams.settings import Settings
+from streams.worker.runner import alongside
 
 WORKERS = ("first", "second", "third")
 MESSAGES_A_SECOND = 400

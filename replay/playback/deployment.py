@@ -11,8 +11,8 @@ from typing import Any
 from confluent_kafka import KafkaException
 
 from detector.errors import TapwatchError
-from streams.embedded import CLUSTER_ID, embedded_broker
 from streams.kafka.clients import explained, new_admin
+from streams.kafka.mock_cluster import CLUSTER_ID, embedded_broker
 from streams.kafka.topics import prepare_topics
 from streams.settings import Settings
 

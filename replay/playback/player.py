@@ -16,9 +16,9 @@ from replay.playback.schedule import Upload, schedule
 from replay.playback.terminal import Terminal
 from replay.playback.wire import Receiver, Sender
 from streams.background import BackgroundWorker
-from streams.commands.model import load_scorer
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
+from streams.patterns.scorers import load_scorer
 from streams.settings import Settings
 
 MAX_IN_FLIGHT = 1500

@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from replay.playback.tables import Table
-from streams.text import printable
+from streams.base.text import printable
 
 
 class Terminal:

@@ -8,7 +8,7 @@ from replay.playback.scores import score
 from replay.playback.tables import tabulate, totals
 from replay.report.curves import draw_curves
 from replay.report.drawings import DRAWN_EVENTS, draw_galleries
-from streams.text import printable
+from streams.base.text import printable
 
 
 def render_report(outcome: Outcome) -> str:

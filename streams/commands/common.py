@@ -7,13 +7,13 @@ from rich.table import Table
 from rich.text import Text
 
 from detector.errors import TapwatchError
-from streams.commands.model import load_scorer
+from streams.base.text import printable
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
 from streams.patterns.publisher import Publisher
+from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
-from streams.text import printable
 
 
 def open_publisher(connection: Connection | None, lane: Lane) -> Publisher:

@@ -11,13 +11,13 @@ from detector.interface import ANOMALY
 from detector.points import HUMAN, Points, Recording
 from streams.commands.common import open_publisher, say
 from streams.commands.files import lane_of_files, read_files, require_files
-from streams.commands.model import load_scorer
 from streams.commands.options import Flag
 from streams.commands.patterns import show_and_publish
 from streams.commands.reference import LIVE_MESSAGES
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
 from streams.patterns.heads import AnyScorer, Fitter
+from streams.patterns.scorers import load_scorer
 from streams.review.archive import Archive, not_forgotten
 from streams.review.discovery import (
     MOST_SESSIONS,

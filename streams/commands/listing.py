@@ -10,8 +10,8 @@ from typing import Any, Generic, Literal, TypeVar
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
+from streams.base.text import printable
 from streams.reader import TopicReader
-from streams.text import printable
 
 T = TypeVar("T")
 Format = Literal["table", "jsonl"]

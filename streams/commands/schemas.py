@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from detector.errors import TapwatchError
-from streams.schemas import documents
+from streams.commands.asyncapi import documents
 
 
 def schemas(folder: Path, /) -> None:

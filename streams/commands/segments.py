@@ -1,8 +1,8 @@
 """`tapwatch segments`."""
 
 from streams.commands.common import print_table, say
-from streams.review.rates import ReportReader, rates
 from streams.settings import Connection
+from streams.worker.drift.rates import ReportReader, rates
 
 _COLUMNS = ("Lane", "Segment", "Pattern", "Sessions", "Alerts", "Shadow", "Per 1,000", "High")
 

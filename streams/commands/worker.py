@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from detector.errors import TapwatchError
-from streams.commands.model import load_scorer
+from streams.base.logs import configure_logging, log
 from streams.lanes import Lane
-from streams.logs import configure_logging, log
-from streams.memory import tune_memory
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer
+from streams.patterns.scorers import load_scorer
 from streams.settings import Settings
+from streams.worker.memory import tune_memory
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -31,7 +31,7 @@ def run_worker(
     """Run as a process's whole job. A second signal kills it, which is safe too."""
     configure_logging(settings.log_level)
     _on_signal(lambda: sys.exit(0))
-    from streams.worker import Worker
+    from streams.worker.service import Worker
 
     others = set(Lane) - {settings.lane}
     on_demand = {lane: partial(load_scorer, settings.for_lane(lane)) for lane in others}

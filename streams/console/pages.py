@@ -9,13 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from detector.points import EVENT_TYPES
+from streams.base.text import printable
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 from streams.review.archive import Finding
 from streams.review.drawing import draw
 from streams.review.players import exemption_of
 from streams.review.wording import moment, version_name
-from streams.text import printable
 
 
 def _finalize(value: object) -> object:

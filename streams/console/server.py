@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException
 
 from detector.errors import TapwatchError
 from streams.console import actions, views
-from streams.console.desk import Desk
 from streams.console.pages import render
+from streams.console.state import Desk
 from streams.settings import Connection
 
 MAX_REQUEST_BYTES = 64 * 1024

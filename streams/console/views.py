@@ -7,8 +7,8 @@ from typing import Any
 from flask import Blueprint, Response, g, request
 
 from detector.errors import TapwatchError
-from streams.console.desk import Desk
 from streams.console.pages import render, render_case
+from streams.console.state import Desk
 from streams.patterns.heads import NoReferenceError
 from streams.patterns.records import player_hash
 from streams.review.archive import Archive, Finding, rank_players

@@ -10,7 +10,7 @@ from typing import Any, Self
 from aiokafka.consumer import fetcher
 from aiokafka.record.memory_records import MemoryRecords
 
-from streams.decoding import Fetched
+from streams.worker.decoding import Fetched
 
 
 class Batch:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from streams.decoding import Fetched
+from streams.worker.decoding import Fetched
 
 
 @dataclass

@@ -4,7 +4,7 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from detector.errors import TapwatchError
-from streams import embedded
+from streams.kafka import mock_cluster
 from streams.kafka.clients import explained, new_admin
 from streams.settings import Connection
 
@@ -28,7 +28,7 @@ def connect(connection: Connection) -> tuple[AdminClient, str, dict[str, int]]:
 def count_partitions(connection: Connection, topic: str) -> int:
     """Raises TapwatchError unless the broker answers and has the topic."""
     admin, cluster_id, found = connect(connection)
-    if cluster_id.startswith(embedded.CLUSTER_ID):  # Its topics appear on first mention.
+    if cluster_id.startswith(mock_cluster.CLUSTER_ID):  # Its topics appear on first mention.
         return len(admin.list_topics(topic, connection.connect_seconds).topics[topic].partitions)
     if topic not in found:
         raise TapwatchError(

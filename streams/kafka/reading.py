@@ -6,8 +6,8 @@ from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
 
+from streams.base.logs import log
 from streams.kafka.clients import new_reader
-from streams.logs import log
 from streams.settings import Connection
 
 _TIMEOUT = 30

@@ -3,7 +3,7 @@
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import ConfigResource  # type: ignore[attr-defined]
 
-from streams import embedded
+from streams.kafka import mock_cluster
 from streams.kafka.clients import new_admin
 from streams.kafka.topics import DAY_MS, plan_topics
 from streams.settings import Connection
@@ -29,7 +29,9 @@ def retention(connection: Connection) -> dict[str, str]:
 def _configs(connection: Connection, names: list[str]) -> dict[str, dict[str, str]]:
     admin, seconds = new_admin(connection, lambda _: None), connection.connect_seconds
     try:
-        if (admin.list_topics(timeout=seconds).cluster_id or "").startswith(embedded.CLUSTER_ID):
+        if (admin.list_topics(timeout=seconds).cluster_id or "").startswith(
+            mock_cluster.CLUSTER_ID
+        ):
             return {}
         resources = [ConfigResource("topic", name) for name in names]
         return {

@@ -9,10 +9,10 @@ from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[at
 from confluent_kafka.cimpl import NewTopic
 
 from detector.errors import TapwatchError
-from streams import embedded
+from streams.base.logs import log
+from streams.kafka import mock_cluster
 from streams.kafka.clients import explained
 from streams.kafka.lookup import connect
-from streams.logs import log
 from streams.settings import Connection, Topics
 
 PARTITIONS = 12
@@ -75,7 +75,7 @@ def prepare_topics(
     touches = partitions or found.get(topics.touches, PARTITIONS)
     plans = plan_topics(topics, touches, partitions or found.get(topics.positions, touches))
     changelogs = (topics.touches_changelog, topics.positions_changelog)
-    if cluster_id.startswith(embedded.CLUSTER_ID):  # It has no topic settings.
+    if cluster_id.startswith(mock_cluster.CLUSTER_ID):  # It has no topic settings.
         for name in plans:
             admin.list_topics(name, _TIMEOUT)
         return Cluster(dict.fromkeys(plans, cluster_id), dict.fromkeys(plans, DAY_MS / 1000))

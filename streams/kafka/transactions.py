@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from detector.errors import TapwatchError
+from streams.base.logs import log
 from streams.kafka.clients import new_producer
-from streams.logs import log
 from streams.settings import Connection
 
 _CALL_SECONDS = 5

@@ -16,10 +16,10 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
 from detector.errors import TapwatchError
+from streams.base.logs import log
 from streams.kafka.batches import hand_over_batches
 from streams.kafka.clients import aiokafka_options
 from streams.kafka.fetches import Cursor, Fetch, Run
-from streams.logs import log
 from streams.settings import Settings
 
 _IDLE_MS, _TOP_UP_MS = 100, 10

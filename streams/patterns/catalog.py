@@ -7,10 +7,10 @@ from typing import Any
 from confluent_kafka import Message
 
 from detector.errors import FormatError
+from streams.base.logs import log
 from streams.kafka.clients import explained
 from streams.kafka.lookup import require_pattern_topic
 from streams.kafka.reading import Reader, bounds
-from streams.logs import log
 from streams.patterns import records
 from streams.patterns.records import Entry, Erasure, Exemption, Manifest, Pointer
 from streams.settings import Connection

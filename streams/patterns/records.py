@@ -21,7 +21,7 @@ import numpy as np
 
 from detector.errors import FormatError, RefusedError
 from detector.points import HUMAN, POINT, Points
-from streams.formats import require_format
+from streams.base.formats import require_format
 from streams.lanes import Lane
 
 FORMAT = 1

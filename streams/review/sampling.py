@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.points import Points, Recording
-from streams.decoding import decode, to_array
 from streams.kafka.clients import explained
 from streams.kafka.lookup import count_partitions
 from streams.kafka.reading import Reader, bounds
 from streams.messages import Message
 from streams.settings import Connection
+from streams.worker.decoding import decode, to_array
 
 MOST_POINTS = 10_000
 """Of one session."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+from streams.base.logs import log
 from streams.kafka.reading import Reader, bounds
 from streams.kafka.topics import Cluster
 from streams.kafka.transactions import Record, Writer
-from streams.logs import log
 from streams.observer import Step
 from streams.settings import Settings
 from streams.state import records

@@ -5,7 +5,7 @@ from typing import TypeVar
 import msgspec
 
 from detector.errors import FormatError
-from streams.formats import require_format
+from streams.base.formats import require_format
 from streams.messages import Alert
 
 FORMAT = 1

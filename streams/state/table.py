@@ -7,11 +7,11 @@ from typing import cast
 from msgspec.structs import replace
 
 from detector.interface import Sessions
-from streams.decoding import Fetched
 from streams.messages import Message
 from streams.state import records
 from streams.state.records import Changes, Session
 from streams.state.store import Store
+from streams.worker.decoding import Fetched
 
 
 class SessionTable:

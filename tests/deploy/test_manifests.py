@@ -6,8 +6,8 @@ from pathlib import Path
 import yaml
 
 from streams.kafka.topics import PARTITIONS, plan_topics
-from streams.metrics import Registry
 from streams.settings import Settings
+from streams.worker.metrics import Registry
 from tests.streams.kafka.test_clients import PUBLISHER, WORKER
 
 ROOT = Path(__file__).parents[2]

@@ -14,8 +14,8 @@ from detector.interface import ANOMALY
 from detector.points import HUMAN, POINT, EventType, Recording
 from replay.data.simulator import KNOWN, NOVEL, simulate
 from streams.cli import main
-from streams.embedded import embedded_broker
 from streams.kafka.clients import new_admin
+from streams.kafka.mock_cluster import embedded_broker
 from streams.settings import Connection
 
 RUN = [sys.executable, str(Path(__file__).parents[2] / "replay/run.py")]

@@ -5,7 +5,7 @@ import pytest
 
 from replay.chaos.broker import why_no_kafka
 from replay.chaos.fleet import Fleet
-from streams.embedded import embedded_broker
+from streams.kafka.mock_cluster import embedded_broker
 from tests.streams.fakes import AddingScorer
 from tests.streams.rig import Rig
 

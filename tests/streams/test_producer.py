@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from detector.errors import TapwatchError
-from streams.embedded import embedded_broker
+from streams.kafka.mock_cluster import embedded_broker
 from streams.messages import MAX_MESSAGE_BYTES, ActionName, Point, Position
 from streams.producer import MESSAGE_POINTS, PositionProducer, TouchProducer
 from streams.settings import Connection

@@ -35,8 +35,8 @@ class Detector:
     """The shipped model with the game's heads, for one session at a time."""
 
     def __init__(self, broker: str, prefix: str) -> None:
-        from streams.commands.model import load_scorer
         from streams.patterns.publisher import Publisher
+        from streams.patterns.scorers import load_scorer
         from streams.settings import Connection
 
         connection = Connection(broker=broker, prefix=prefix)

@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 from replay.avatar.simulator import play as move
-from replay.simulator import play as touch
 
 from detector.points import HUMAN, Action, Recording
+from replay.simulator import play as touch
 from streams.lanes import Lane
 
 SESSIONS = {

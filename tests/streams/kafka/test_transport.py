@@ -8,7 +8,7 @@ import pytest
 from replay.chaos.broker import TOOL
 from streams.kafka.clients import new_producer
 from streams.messages import encode_message
-from streams.pipeline import Pipeline
+from streams.worker.pipeline import Pipeline
 from tests.streams.fakes import touches
 from tests.streams.rig import eventually
 

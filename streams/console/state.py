@@ -11,19 +11,19 @@ import numpy as np
 
 from detector.core.pooling import Floats
 from detector.errors import TapwatchError
-from streams.commands.model import load_scorer
 from streams.lanes import Lane
 from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.heads import NoReferenceError
 from streams.patterns.publisher import Publisher
+from streams.patterns.scorers import load_scorer
 from streams.reader import AlertReader
 from streams.review.archive import Archive, Finding, not_forgotten
 from streams.review.discovery import group, known_as, named_patterns, suspects
 from streams.review.drawing import Drawing, draw
-from streams.review.rates import Rate, Report, ReportReader, rates
 from streams.review.sampling import sample_sessions
 from streams.settings import Connection
+from streams.worker.drift.rates import Rate, Report, ReportReader, rates
 
 MOST_ALERTS, MOST_IN_SHADOW = 20_000, 5000
 _REFRESH_SECONDS = 3

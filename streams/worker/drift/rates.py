@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from confluent_kafka import Message
 
 from detector.errors import FormatError
-from streams.drift import Poll, Segments, Tally
 from streams.lanes import Lane
 from streams.reader import TopicReader
 from streams.settings import Connection
 from streams.state import records
+from streams.worker.drift.votes import Poll, Segments, Tally
 
 Report = tuple[tuple[Lane, int], Segments]
 

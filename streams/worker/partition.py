@@ -8,8 +8,6 @@ from operator import attrgetter
 import msgspec
 
 from detector.interface import Sessions
-from streams.decoding import Fetched
-from streams.drift import Segments
 from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.patterns.records import Erasure, player_hash
@@ -18,6 +16,8 @@ from streams.state import records
 from streams.state.changelog import Changelog, Checkpoint
 from streams.state.records import Changes, Forgotten, Held, InForce, Mark, Position, Session
 from streams.state.table import SessionTable
+from streams.worker.decoding import Fetched
+from streams.worker.drift.votes import Segments
 
 REJECT_BYTES = 64 * 1024
 _TICKS = 60

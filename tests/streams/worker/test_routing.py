@@ -7,9 +7,9 @@ import pytest
 from detector.points import HUMAN
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import simulate
-from streams.drift import MOST_SEGMENTS, Poll, Segments, Tally, Vote
 from streams.messages import decode_alert, encode_message
 from streams.patterns.publisher import Publisher
+from streams.worker.drift.votes import MOST_SEGMENTS, Poll, Segments, Tally, Vote
 from tests.streams.fakes import AddingScorer, humans
 
 ORDINARY, HIGH, FLAGGED = 1, 60, 200

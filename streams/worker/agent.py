@@ -11,8 +11,8 @@ import faust
 from streams.kafka.fetches import Fetch
 from streams.kafka.transport import Consumer, Transport
 from streams.patterns.heads import Heads
-from streams.pipeline import Pipeline
 from streams.settings import Settings
+from streams.worker.pipeline import Pipeline
 
 _STOP_SECONDS = 10
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from streams.metrics import Metrics
 from streams.observer import Observer
-from streams.partition import Partition
 from streams.settings import Settings
+from streams.worker.metrics import Metrics
+from streams.worker.partition import Partition
 
 _COMMITS_AT_ONCE = 16
 _SPREAD = 0.25

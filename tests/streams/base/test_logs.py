@@ -4,7 +4,7 @@ import sys
 
 PROGRAM = """
 import logging
-from streams.logs import configure_logging, log
+from streams.base.logs import configure_logging, log
 configure_logging("debug")
 for number in range(50):
     logging.getLogger("aiokafka").debug("a SASL exchange")

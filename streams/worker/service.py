@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from streams.health import Health, Probes, serve
+from streams.base.logs import log
 from streams.kafka.clients import explained
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
-from streams.logs import log
-from streams.metrics import Metrics, Registry
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer
-from streams.runner import LaneRunner, alongside
 from streams.settings import Settings
 from streams.state.folder import claim
+from streams.worker.health import Health, Probes, serve
+from streams.worker.metrics import Metrics, Registry
+from streams.worker.runner import LaneRunner, alongside
 
 
 class Worker:

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replay.chaos.audit import Input
-from streams.partition import Partition
 from streams.settings import Settings
 from streams.state.records import Position
+from streams.worker.partition import Partition
 from tests.streams.fakes import Totals
 
 EMPTY = SimpleNamespace(get=lambda key: None, under=lambda prefix: {})

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
-from streams import checkpoints
-from streams.checkpoints import Checkpointer
 from streams.settings import Settings
+from streams.worker import checkpoints
+from streams.worker.checkpoints import Checkpointer
 
 
 class Unsaved:

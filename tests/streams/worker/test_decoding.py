@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from detector.points import POINT, Action, EventType, are_positions, map_code
 from replay.chaos.audit import Input
-from streams.decoding import decode, to_array
 from streams.lanes import Lane
 from streams.messages import MAX_MESSAGE_BYTES, encode_message
+from streams.worker.decoding import decode, to_array
 
 TAP = b'{"t": 1712, "x": 311.5, "y": 802, "action": "down"}'
 

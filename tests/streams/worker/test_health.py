@@ -3,9 +3,9 @@ import time
 import pytest
 
 from detector.errors import TapwatchError
-from streams.health import Health, Probes, serve
 from streams.lanes import Lane
-from streams.metrics import Registry
+from streams.worker.health import Health, Probes, serve
+from streams.worker.metrics import Registry
 from tests.streams.rig import get
 
 

@@ -3,12 +3,12 @@
 import threading
 from contextlib import closing
 
-from streams.logs import log
-from streams.metrics import Metrics
+from streams.base.logs import log
 from streams.observer import Observer
 from streams.patterns.catalog import Follower
 from streams.patterns.heads import SILENT, AnyScorer, Fitter, Heads, NoReferenceError
 from streams.settings import Connection
+from streams.worker.metrics import Metrics
 
 
 class Reloader:

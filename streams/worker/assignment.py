@@ -7,14 +7,14 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from confluent_kafka import KafkaException
 
 from detector.interface import Sessions
+from streams.base.logs import log
 from streams.kafka.fetches import Cursor
 from streams.kafka.topics import Cluster
-from streams.logs import log
-from streams.partition import Partition
 from streams.settings import Settings
 from streams.state.changelog import Changelog
 from streams.state.folder import prune, store_path
 from streams.state.store import StoreError, wipe
+from streams.worker.partition import Partition
 
 _RESTORES_AT_ONCE = 6
 

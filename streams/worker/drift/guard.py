@@ -6,13 +6,13 @@ from functools import cache
 from msgspec.structs import asdict, replace
 
 from detector.interface import Looks
-from streams.drift import NO_SEGMENT, Poll, Segments, Tally, Vote, voter_of
+from streams.base.logs import log
 from streams.lanes import Lane
-from streams.logs import log
 from streams.messages import Alert, Shadow, alert_id, split_label
-from streams.partition import Partition
 from streams.patterns.heads import Heads
 from streams.state.records import Held, Session
+from streams.worker.drift.votes import NO_SEGMENT, Poll, Segments, Tally, Vote, voter_of
+from streams.worker.partition import Partition
 
 HOLD_MS = 600_000
 """An update lasts. A segment that is ordinary again this soon had a burst of cheats."""

@@ -8,8 +8,8 @@ import pytest
 from detector.errors import RefusedError
 from streams.lanes import Lane
 from streams.patterns.publisher import Publisher
-from streams.runner import alongside
-from streams.worker import Worker
+from streams.worker.runner import alongside
+from streams.worker.service import Worker
 from tests.streams.fakes import AddingScorer, humans, touches
 from tests.streams.rig import eventually, metric
 

@@ -4,19 +4,19 @@ import time
 from collections.abc import Mapping
 from itertools import zip_longest
 
-from streams.assignment import Assignment
-from streams.checkpoints import Checkpointer
-from streams.health import Health
-from streams.judging import Batch, Judge
+from streams.base.logs import log
 from streams.kafka.fetches import Cursor, Fetch, Run
 from streams.kafka.topics import Cluster
-from streams.logs import log
-from streams.metrics import Metrics
 from streams.observer import Observer
-from streams.partition import Partition
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state.store import StoreError, wipe
+from streams.worker.assignment import Assignment
+from streams.worker.checkpoints import Checkpointer
+from streams.worker.health import Health
+from streams.worker.judging import Batch, Judge
+from streams.worker.metrics import Metrics
+from streams.worker.partition import Partition
 
 _REBUILD_SECONDS = 60
 """A store that fails again this soon has a cause that rebuilding will not cure."""

@@ -11,16 +11,16 @@ import numpy as np
 
 from detector.interface import UNJUDGED, Looks, Uploads
 from detector.points import POINT
-from streams.decoding import Fetched, decode, to_array
-from streams.logs import Throttle
+from streams.base.logs import Throttle
 from streams.messages import Alert, alert_id, join_label, split_label
-from streams.metrics import Metrics
 from streams.observer import Observer
-from streams.partition import Partition
 from streams.patterns.heads import AnyScorer, Heads
-from streams.routing import Router, hold
 from streams.settings import Settings
 from streams.state.records import Session
+from streams.worker.decoding import Fetched, decode, to_array
+from streams.worker.drift.guard import Router, hold
+from streams.worker.metrics import Metrics
+from streams.worker.partition import Partition
 
 _EXPIRED_AT_ONCE = 2000
 _DECODED_AT_ONCE = 256

@@ -12,17 +12,17 @@ import numpy as np
 
 from detector.interface import Uploads
 from detector.points import POINT
-from streams.agent import Agent
-from streams.health import Health
+from streams.base.logs import log
 from streams.kafka.reading import await_first_record
 from streams.kafka.topics import Cluster
-from streams.logs import log
-from streams.metrics import Metrics
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
-from streams.patterns.reloader import Reloader
-from streams.pipeline import Pipeline
 from streams.settings import Settings
+from streams.worker.agent import Agent
+from streams.worker.health import Health
+from streams.worker.metrics import Metrics
+from streams.worker.pipeline import Pipeline
+from streams.worker.reloader import Reloader
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from streams.cli import main
-from streams.decoding import decode
+from streams.commands.asyncapi import documents
 from streams.lanes import Lane
-from streams.schemas import documents
+from streams.worker.decoding import decode
 from tests.streams.test_reader import alert
 
-PUBLISHED = Path(__file__).parents[2] / "docs/schemas"
+PUBLISHED = Path(__file__).parents[3] / "docs/schemas"
 POINT = {"t": 1712, "x": 311.5, "y": 802, "action": "down"}
 VALUES = [
     POINT,

@@ -1,0 +1,1 @@
+"""Small helpers that every part of the service may import."""
