@@ -5,7 +5,7 @@ from typing import Any
 
 import faust
 
-from detector.touch.features.filling import WINDOW
+from detector.touch.filling import WINDOW
 from replay.bench.peers.shared import Detector, arguments, mark_start
 from streams.kafka.topics import PARTITIONS
 
@@ -42,11 +42,11 @@ async def main() -> None:
             session["open"].append(touch.asdict())
             if touch.action == "up" or touch.type == "click":
                 session["events"] = [*session["events"], session["open"]][-WINDOW:]
-                session["open"], slot = [], detector.touch.sessions.open()
+                session["open"], slot = [], detector.sessions.open()
                 points = [point for event in session["events"] for point in event]
                 for alert in detector.judge(key, slot, points, True, session["alerted"]):
                     await alerts.send(key=key, value=alert)
-                detector.touch.sessions.close(slot)
+                detector.sessions.close(slot)
             table[key] = session
 
     app.agent(touches)(judge)
