@@ -1,4 +1,5 @@
 PYTHON ?= python3
+JOBS ?= 4
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 COMPILED := .venv/.compiled
@@ -14,8 +15,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: install
 	$(BIN)/python replay/run.py --dataset battle
 
+# The tests mostly wait for brokers, so two cores keep four of them busy, at one thread each.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
+		$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -68,7 +71,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 
 # Numba caches the kernels beside their source, so that no later command waits for the compiler.
 # It does not notice changes to what a kernel takes from another file, so the cache starts afresh.
-$(COMPILED): $(INSTALLED) $(wildcard detector/*.py detector/*/*.py)
-	rm -f detector/*/__pycache__/*.nb[ic]
+$(COMPILED): $(INSTALLED) $(shell find detector -name '*.py')
+	find detector -name '*.nb[ic]' -delete
 	$(BIN)/python -m detector.warm
 	@touch $@

@@ -1,12 +1,46 @@
-"""Apache Kafka for the tests that need it: TAPWATCH_TEST_BROKER, or else a node of their own."""
+"""Apache Kafka for the tests that need it: TAPWATCH_TEST_BROKER, or else a node of their own.
+
+In a parallel run (`make test`) all pytest workers share one node. The tests that restart or
+reconfigure a broker ask for `local_kafka`, and run one after another on a second node.
+"""
 
 import os
 import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from replay.chaos.broker import LocalKafka, why_no_kafka
 from streams.settings import Settings
+
+_SHARED_BROKER = pytest.StashKey[str | None]()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """Called in the controller of a parallel run, before each of its workers starts."""
+    config = node.config
+    if _SHARED_BROKER not in config.stash:
+        wanted = not os.environ.get("TAPWATCH_TEST_BROKER") and not why_no_kafka()
+        config.stash[_SHARED_BROKER] = _start_shared_broker(config) if wanted else None
+    node.workerinput["broker"] = config.stash[_SHARED_BROKER]
+
+
+def _start_shared_broker(config):
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    folder = Path(stack.enter_context(TemporaryDirectory(prefix="tapwatch-kafka-")))
+    return stack.enter_context(LocalKafka(folder)).address
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep together the tests that share a costly fixture: a file's own, or `local_kafka`."""
+    for item in items:
+        group = "local_kafka" if "local_kafka" in item.fixturenames else item.nodeid.split("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,4 +86,6 @@ def local_kafka(kafka_jars, tmp_path_factory):
 @pytest.fixture(scope="session")
 def kafka(request):
     """HOST:PORT of Apache Kafka."""
-    return os.environ.get("TAPWATCH_TEST_BROKER") or request.getfixturevalue("local_kafka").address
+    shared = getattr(request.config, "workerinput", {}).get("broker")
+    given = os.environ.get("TAPWATCH_TEST_BROKER") or shared
+    return given or request.getfixturevalue("local_kafka").address
