@@ -24,7 +24,7 @@ COMMANDS = {
     "rejects": ("streams.commands.rejects:rejects", "Print the refused messages, and why."),
     "schemas": ("streams.commands.schemas:schemas", "Write the JSON Schemas and AsyncAPI."),
     "topics": ("streams.commands.topics:app", "Create and check the topics."),
-    "replay": ("replay.command:replay", "Stream a data set through a real worker."),
+    "replay": ("replay.commands.replay:replay", "Stream a data set through a real worker."),
     "train": ("replay.commands.train:train", "Train a model."),
     "evaluate": ("replay.commands.evaluate:evaluate", "Measure detection on a data set."),
 }

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from replay.chaos.broker import LocalKafka, why_no_kafka
+from replay.harness.broker import LocalKafka, why_no_kafka
 from streams.settings import Settings
 
 _SHARED_BROKER = pytest.StashKey[str | None]()

@@ -13,7 +13,7 @@ from cyclopts import run
 from detector.errors import TapwatchError
 from replay.bench.parts import PARTS, USUAL, Bench
 from replay.bench.tables import render
-from replay.chaos.broker import LocalKafka
+from replay.harness.broker import LocalKafka
 from streams.base.logs import configure_logging
 
 FOLDER, FIGURES = Path("build/bench"), Path("build/bench.json")

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.errors import TapwatchError
-from replay.bench.game import PATTERNS, Game
-from replay.bench.processes import Worker
+from replay.bench.deployment import PATTERNS, Deployment
+from replay.bench.worker import Worker
 from replay.bench.workloads import Workload
 from streams.kafka.reading import Reader
 from streams.kafka.topics import PARTITIONS
@@ -21,7 +21,7 @@ from streams.messages import decode_alert
 from streams.patterns.publisher import Publisher
 
 LATENCY_SECONDS = 22
-"""Long enough for every partition's snapshot to fall within."""
+"""The measurement lasts long enough to include a snapshot of every partition."""
 REAL_SECONDS = 29
 """Just short of two snapshot intervals. Stopping the worker takes the second snapshot."""
 _TICK_SECONDS = 0.005
@@ -31,14 +31,14 @@ _INPUT_SECONDS = 45
 
 
 def latency(broker: str, workload: Workload, rate: float, folder: Path) -> dict[str, float]:
-    """At `rate` points a second. A message counts as sent when it was due, however late it left."""
+    """Send `rate` points a second. Each message is timed from when it was due to leave."""
     if (wanted := rate * _INPUT_SECONDS) > workload.points:
         workload = workload.of(range(int(len(workload.sessions) * wanted / workload.points)))
     sessions, stop = workload.order[0], Event()
     due = np.linspace(0, workload.points / rate, len(sessions))
     by_partition = [due[sessions % PARTITIONS == number] for number in range(PARTITIONS)]
     with (
-        closing(Game(broker, workload)) as game,
+        closing(Deployment(broker, workload)) as game,
         Worker(game.settings, folder / game.settings.prefix) as worker,
         closing(Reader(game.settings, game.settings.topics.alerts, 0, 0)) as reader,
         Publisher(game.settings, game.scorer) as publisher,
@@ -73,7 +73,7 @@ def changelog_share(broker: str, workload: Workload, folder: Path) -> float:
             second = upload["t"][0] // 1000 - script.uploads[half]["t"][0] // 1000
             late += [(second + phase, session, value)] if second < REAL_SECONDS else []
     late.sort()
-    with closing(Game(broker, workload)) as game:
+    with closing(Deployment(broker, workload)) as game:
         settings, sizes = game.settings, []
         for timed in ([(0.0, *message) for message in early], late):
             with Worker(settings, folder / settings.prefix) as worker:
@@ -91,7 +91,7 @@ def changelog_share(broker: str, workload: Workload, folder: Path) -> float:
 
 
 def _send(
-    game: Game, messages: Iterator[tuple[int, bytes]], due: NDArray[np.float64], stop: Event
+    game: Deployment, messages: Iterator[tuple[int, bytes]], due: NDArray[np.float64], stop: Event
 ) -> None:
     with game.producer() as producer:
         sent = 0
@@ -101,7 +101,7 @@ def _send(
             sent = ripe
 
 
-def _reload(game: Game, publisher: Publisher, worker: Worker, seed: int) -> float:
+def _reload(game: Deployment, publisher: Publisher, worker: Worker, seed: int) -> float:
     """Seconds from when the publisher, having fitted a new version, begins to write it."""
     label = PATTERNS[game.settings.lane][0]
     versions = worker.metrics()["pattern_version"]
@@ -110,5 +110,5 @@ def _reload(game: Game, publisher: Publisher, worker: Worker, seed: int) -> floa
     return time.time() - max(pointer.time for pointer in publisher.catalog.pointers.values())
 
 
-def _bytes(game: Game, topic: str) -> int:
+def _bytes(game: Deployment, topic: str) -> int:
     return sum(len(m.key() or b"") + len(m.value() or b"") for m in game.read(topic, PARTITIONS))

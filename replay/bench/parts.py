@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replay.bench import chores, pacing, scale, throughput
-from replay.bench.game import Game
+from replay.bench import pacing, scale, throughput, timings
+from replay.bench.deployment import Deployment
 from replay.bench.workloads import workload
 
 SLOW_PEERS = {
@@ -16,7 +16,7 @@ SLOW_PEERS = {
     ("quix_same_model", "C"): 168,
     ("plain_faust", "A"): 14,
 }
-"""The sessions that each is given. With all it would take hours, and its state would be larger."""
+"""How many sessions each slow peer is given. The whole workload would take it hours."""
 REAL_TIME_SESSIONS = 2000
 
 
@@ -69,22 +69,22 @@ class Bench:
         self.figures.update(scale.scale(self.broker, self.folder))
 
     def chores(self) -> None:
-        self.figures["help_s"] = chores.help_seconds()
-        self.figures["chores_s"] = chores.chores(self.broker, self.folder)
+        self.figures["help_s"] = timings.help_seconds()
+        self.figures["chores_s"] = timings.commands(self.broker, self.folder)
 
     def learning(self) -> None:
-        self.figures["learning_s"] = chores.learning(self.folder)
+        self.figures["learning_s"] = timings.learning(self.folder)
 
     def _rates(self, name: str) -> dict[str, float]:
         whole = workload(name)
-        with closing(Game(self.broker, whole)) as game:
+        with closing(Deployment(self.broker, whole)) as game:
             game.fill(whole)
             rates = {"tapwatch": throughput.tapwatch(game, whole, self.folder)}
             if name == "A":
                 rates["quix_no_model"] = throughput.peer("quix_no_model", game, whole, self.folder)
         for peer in (peer for peer, on in SLOW_PEERS if on == name):
             some = whole.of(range(SLOW_PEERS[peer, name]))
-            with closing(Game(self.broker, some)) as game:
+            with closing(Deployment(self.broker, some)) as game:
                 game.fill(some)
                 rates[peer] = throughput.peer(peer, game, some, self.folder)
         return rates | {"points_per_player_second": whole.pace}

@@ -5,14 +5,14 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from replay.bench.game import Game
-from replay.bench.processes import Worker
+from replay.bench.deployment import Deployment
+from replay.bench.worker import Worker
 from replay.bench.workloads import Workload, workload
 from streams.kafka.topics import PARTITIONS
 
 ACTIVE, OPEN = 100_000, 1_000_000
 _UPLOADS = 3
-"""Enough to fill a session's trail and its first window."""
+"""This many uploads fill a session's recent events and its first window."""
 
 
 def scale(broker: str, folder: Path, active: int = ACTIVE, opened: int = OPEN) -> dict[str, float]:
@@ -20,7 +20,7 @@ def scale(broker: str, folder: Path, active: int = ACTIVE, opened: int = OPEN) -
         return workload("A").of(range(start, stop), slice(1))
 
     uploads, found = workload("B"), {}
-    with closing(Game(broker, uploads)) as game:
+    with closing(Deployment(broker, uploads)) as game:
         state = folder / game.settings.prefix
         with Worker(game.settings, state) as worker:
             worker.reach("partitions", PARTITIONS)
@@ -45,8 +45,8 @@ def scale(broker: str, folder: Path, active: int = ACTIVE, opened: int = OPEN) -
     return found
 
 
-def _cost(game: Game, worker: Worker, load: Workload, stop: bool) -> float:
-    """CPU-seconds for a point; with `stop`, up to the last snapshot."""
+def _cost(game: Deployment, worker: Worker, load: Workload, stop: bool) -> float:
+    """Return the CPU-seconds that a point costs. With `stop`, the last snapshot is included."""
     cpu, points = worker.cpu_seconds(), worker.metrics()["points_total"]
     game.fill(load)
     worker.reach("points_total", points + load.points, every=0.5)

@@ -11,29 +11,30 @@ from detector.errors import TapwatchError
 from detector.points import HUMAN
 from detector.touch.features.windows import session_windows
 from detector.touch.scorer import TouchScorer
-from replay.bench.game import Game
+from replay.bench.deployment import Deployment
 from replay.bench.peers.shared import STARTED
-from replay.bench.processes import Process, Worker
+from replay.bench.worker import Worker
 from replay.bench.workloads import Workload
+from replay.harness.process import Process
 from streams.kafka.topics import PARTITIONS
 
 PEERS = Path("build/peers/bin/python")
 _ENCODER_SECONDS = 2
 
 
-def tapwatch(game: Game, workload: Workload, folder: Path) -> float:
-    """One worker, on input that is already there."""
+def tapwatch(game: Deployment, workload: Workload, folder: Path) -> float:
+    """Measure one worker on input that is already in the topic."""
     with Worker(game.settings, folder / game.settings.prefix) as worker:
         first = worker.reach("points_total", 1, every=0.1)
-        worker.reach("points_total", workload.points, every=0.5)  # Asking costs it CPU too.
+        worker.reach("points_total", workload.points, every=0.5)  # Scrapes cost it CPU too.
         cpu = _stop([worker]) - first["process_cpu_seconds_total"]
     game.check(workload, _alerts(game))
     return (workload.points - first["points_total"]) / cpu
 
 
 def shared_by(count: int, broker: str, workload: Workload, folder: Path) -> float:
-    """Workers that already share the partitions when the input comes, as fast as it can."""
-    with closing(Game(broker, workload)) as game, ExitStack() as stack:
+    """Measure workers that already share the partitions when the input arrives."""
+    with closing(Deployment(broker, workload)) as game, ExitStack() as stack:
         folders = [folder / f"{game.settings.prefix}-{number}" for number in range(count)]
         workers = [stack.enter_context(Worker(game.settings, each)) for each in folders]
         workers[0].wait_for(
@@ -49,8 +50,8 @@ def shared_by(count: int, broker: str, workload: Workload, folder: Path) -> floa
     return workload.points / cpu
 
 
-def peer(name: str, game: Game, workload: Workload, folder: Path) -> float:
-    """A module of `peers`, from its first message until its group has committed the last."""
+def peer(name: str, game: Deployment, workload: Workload, folder: Path) -> float:
+    """Measure a module of `peers`, from its first message until it has committed the last."""
     if not PEERS.exists():
         raise TapwatchError(f"{PEERS} is missing; run `make bench`")
     settings, ends = game.settings, len(workload.order[0])
@@ -71,7 +72,7 @@ def peer(name: str, game: Game, workload: Workload, folder: Path) -> float:
 
 
 def encoder_limit(workload: Workload) -> float:
-    """The encoder alone, on the workload's windows, in the size of batch that suits it."""
+    """Measure the encoder alone, on the workload's windows in one batch."""
     sessions = [np.concatenate(script.uploads) for script in workload.scripts]
     network, windows = TouchScorer.load().network, session_windows(sessions).windows
     network.encode(windows)
@@ -89,5 +90,5 @@ def _stop(workers: list[Worker]) -> float:
     return sum(worker.await_stopped() for worker in workers)
 
 
-def _alerts(game: Game) -> list[dict[str, str]]:
+def _alerts(game: Deployment) -> list[dict[str, str]]:
     return [json.loads(message.value()) for message in game.read(game.settings.topics.alerts)]

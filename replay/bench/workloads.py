@@ -17,7 +17,7 @@ from streams.messages import encode_message
 
 SESSIONS, DISTINCT = 10_000, 400
 EVENTS, FINE_EVENTS = 121, 41
-"""Whole windows, so that there are as many looks to a point as in an endless session."""
+"""Sessions hold whole windows, so that a point costs as many looks as in an endless session."""
 CHEAT_EVERY = 7
 """About as many cheats to a point as in Battle, where one longer session in five is a cheat."""
 END_EVERY = 4
@@ -78,7 +78,7 @@ class Workload:
         return owners[order] + self.sessions.start, places[order]
 
     def messages(self) -> Iterator[tuple[int, bytes]]:
-        """Sessions and values."""
+        """Yield the session and the value of every message, in the order in which they are sent."""
         values = [script.values[self.part] for script in self.scripts]
         for session, place in zip(*(each.data for each in self.order), strict=True):
             yield session, values[session % len(values)][place]

@@ -8,8 +8,8 @@ from pathlib import Path
 from cyclopts import run
 
 from detector.errors import TapwatchError
-from replay.chaos.broker import LocalKafka
 from replay.chaos.run import run_chaos
+from replay.harness.broker import LocalKafka
 from streams.lanes import Lane
 
 FOLDER = Path("build/chaos")

@@ -10,9 +10,9 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
-from replay.chaos.broker import LocalKafka
-from replay.chaos.fleet import Fleet
-from replay.chaos.process import STEPS, WorkerProcess
+from replay.harness.broker import LocalKafka
+from replay.harness.fleet import Fleet
+from replay.harness.workers import STEPS, WorkerProcess
 from streams.observer import Step
 
 PARTITIONS = 6
@@ -32,10 +32,10 @@ class Faults:
             **{f"kill -9 after step {step}": partial(self._kill_at, step) for step in STEPS},
             "SIGSTOP in a transaction": partial(self._freeze, "changelog"),
             "pattern update during a crash": self._update_during_crash,
-            "wiped state folder": partial(self._spoil, shutil.rmtree),
-            "damaged state folder": partial(self._spoil, self._damage),
+            "wiped state folder": partial(self._kill_and, shutil.rmtree),
+            "damaged state folder": partial(self._kill_and, self._damage),
             "leave and join": self._leave_and_join,
-            "kill -9": partial(self._spoil, lambda _: None),
+            "kill -9": partial(self._kill_and, lambda _: None),
             "SIGSTOP": partial(self._freeze, None),
             "a fourth worker joins and leaves": self._join_and_leave,
             **({"broker restart": self._restart_broker} if self.kafka else {}),
@@ -48,7 +48,7 @@ class Faults:
 
         return [(name, kinds[name]) for name in islice(rounds(), faults)]
 
-    def _strike(self, name: str, step: Step | None, number: signal.Signals) -> WorkerProcess:
+    def _inject(self, name: str, step: Step | None, number: signal.Signals) -> WorkerProcess:
         """Take a worker from the supervisor, and signal it at a step or at once."""
         worker = self.fleet.workers.pop(name)
         if step is None:
@@ -59,12 +59,12 @@ class Faults:
         return worker
 
     def _kill_at(self, step: Step, name: str) -> None:
-        self._strike(name, step, signal.SIGKILL).kill()
+        self._inject(name, step, signal.SIGKILL).kill()
         self.fleet.start(name)
 
     def _freeze(self, step: Step | None, name: str) -> None:
         """It wakes once the others have taken over its partitions and gone on with them."""
-        worker = self._strike(name, step, signal.SIGSTOP)
+        worker = self._inject(name, step, signal.SIGSTOP)
         self.fleet.await_sharing(PARTITIONS)
         time.sleep(0.5)
         worker.send(signal.SIGCONT)
@@ -75,7 +75,7 @@ class Faults:
         self.update_pattern()
         self.fleet.start(name)
 
-    def _spoil(self, harm: Callable[[Path], None], name: str) -> None:
+    def _kill_and(self, harm: Callable[[Path], None], name: str) -> None:
         harm(self.fleet.kill(name).settings.state_dir)
         self.fleet.start(name)
 

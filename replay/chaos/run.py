@@ -14,14 +14,15 @@ from detector.errors import RefusedError, TapwatchError
 from detector.points import HUMAN, Recording
 from replay.chaos import traffic
 from replay.chaos.audit import Tally, audit
-from replay.chaos.broker import LocalKafka
 from replay.chaos.faults import PARTITIONS, Faults
-from replay.chaos.fleet import Fleet
-from replay.chaos.preloaded import preloaded_scorer
+from replay.chaos.unprotected import remove_protection
+from replay.harness.broker import LocalKafka
+from replay.harness.fleet import Fleet
+from replay.harness.preloaded import preloaded_scorer
 from streams.kafka.reading import bounds
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
-from streams.patterns.heads import Heads
+from streams.patterns.heads import AnyScorer, Heads
 from streams.patterns.publisher import Publisher
 from streams.settings import Settings
 from streams.worker.runner import alongside
@@ -52,7 +53,7 @@ def run_chaos(
     prepare_topics(settings, PARTITIONS)
     scorer, rng, stop = preloaded_scorer(lane), random.Random(seed), threading.Event()
     with (
-        Fleet(settings, folder, load=partial(preloaded_scorer, lane), protected=protected) as fleet,
+        Fleet(settings, folder, partial(_load, lane, protected)) as fleet,
         Publisher(settings, scorer) as publisher,
     ):
         updates = _Updates(publisher, lane, seed)
@@ -61,7 +62,7 @@ def run_chaos(
         fleet.await_sharing(PARTITIONS)
         source = traffic.messages(lane, seed)
         with alongside(lambda: traffic.send(settings, source, MESSAGES_A_SECOND, stop), stop):
-            _inflict(Faults(fleet, kafka, updates.publish, rng), faults)
+            _inject(Faults(fleet, kafka, updates.publish, rng), faults)
         fleet.await_offsets(
             [bounds(settings, settings.input_topic, n)[1] for n in range(PARTITIONS)]
         )
@@ -71,11 +72,17 @@ def run_chaos(
     return audit(settings, PARTITIONS, scorer, updates.find)
 
 
-def _inflict(faults: Faults, count: int) -> None:
+def _load(lane: Lane, protected: bool) -> AnyScorer:
+    if not protected:
+        remove_protection()
+    return preloaded_scorer(lane)
+
+
+def _inject(faults: Faults, count: int) -> None:
     _await_work(faults)
-    for number, (kind, inflict) in enumerate(faults.schedule(count), 1):
+    for number, (kind, inject) in enumerate(faults.schedule(count), 1):
         began, victim = time.monotonic(), faults.rng.choice(WORKERS)
-        inflict(victim)
+        inject(victim)
         _await_work(faults)
         print(
             f"{number:3} {kind}: at work again after {time.monotonic() - began:.1f} s", flush=True

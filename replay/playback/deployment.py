@@ -63,8 +63,8 @@ def _remove(settings: Settings, seconds: float) -> None:
         admin = new_admin(settings, on_error=lambda _: None)
         cluster = admin.list_topics(timeout=seconds)
         topics = [name for name in astuple(settings.topics) if name in cluster.topics]
-        if not topics or (cluster.cluster_id or "").startswith(CLUSTER_ID):  # It cannot delete.
-            return
+        if not topics or (cluster.cluster_id or "").startswith(CLUSTER_ID):
+            return  # The embedded broker cannot delete topics.
         for deletion in admin.delete_topics(topics, request_timeout=30).values():
             deletion.result()
     with suppress(KafkaException):  # The worker may never have joined. An empty group expires.

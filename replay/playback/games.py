@@ -15,10 +15,10 @@ class Game:
     novel: Sequence[str]
     """The cheats that no shipped pattern knows."""
     sessions: int
-    """In a replay, by default."""
+    """How many sessions a replay simulates by default."""
     reference_sessions: int
     full_size: int | None
-    """Of the real data set that it stands in for, if any."""
+    """The size of the real data set that it stands in for, if there is one."""
 
 
 SIMULATED = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from detector.points import HUMAN
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 
 
 def by_label(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -35,20 +35,20 @@ def draw_shots(entries: Sequence[Entry], shots: int, seed: int) -> list[Entry]:
     return drawn
 
 
-def strangers(entries: Sequence[Entry], taught: Sequence[Entry]) -> list[Entry]:
-    """The sessions that may be scored by what was fitted on `taught`: those of other players.
+def held_out(entries: Sequence[Entry], support: Sequence[Entry]) -> list[Entry]:
+    """The sessions that may be scored by what was fitted on `support`: those of other players.
 
     A cheat that is all one player is a bot, and is split by session instead.
     """
-    labels = by_label([*entries, *taught])
+    labels = by_label([*entries, *support])
     bots = {
         label
         for label, sessions in labels.items()
         if label != HUMAN and len({entry.player for entry in sessions}) == 1
     }
-    sessions = {(entry.session, entry.size) for entry in taught}
+    sessions = {(entry.session, entry.size) for entry in support}
     # Without a player column, two files may well both call a session "1".
-    players = {entry.player for entry in taught if entry.player != entry.session}
+    players = {entry.player for entry in support if entry.player != entry.session}
     return [
         entry
         for entry in entries

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from detector.errors import TapwatchError
 from detector.interface import Looks, Summary
 from replay.playback.outcome import Verdict
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 from streams.observer import Observer, Progress
 
 
 class Ledger(Observer):
-    """Written from the worker's threads."""
+    """Records what the worker reports. Its methods are called from the worker's threads."""
 
     def __init__(self, traffic: Sequence[Entry]) -> None:
         self.verdicts = [Verdict(entry) for entry in traffic]
@@ -51,7 +51,7 @@ class Ledger(Observer):
 
     @property
     def messages(self) -> int:
-        """How many the worker is done with. The topic is new, so its offsets count from 0."""
+        """How many messages the worker has read. The topic is new, so offsets count from 0."""
         return sum(self.totals.offsets.values())
 
     def verdict(self, session: str) -> Verdict:

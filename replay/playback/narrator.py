@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from detector.points import HUMAN
 from replay.playback.outcome import Verdict
 from replay.playback.scenario import Scenario
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 from replay.playback.terminal import Terminal
 from streams.lanes import Lane
 from streams.messages import Alert
@@ -18,7 +18,7 @@ class Narrator:
         self.notes: list[str] = []
         self._scenario, self._terminal = scenario, terminal
         self._kind = "simulated " if scenario.simulated else ""
-        self._unseen = set() if scenario.update_at is None else scenario.lessons.keys() - {HUMAN}
+        self._unseen = set() if scenario.update_at is None else scenario.support.keys() - {HUMAN}
         self._told: set[str] = set()
         self._open_at_update: set[str] = set()
 
@@ -54,7 +54,7 @@ class Narrator:
 
     def updating(self, started: Sequence[Verdict]) -> None:
         self._open_at_update = {each.entry.session for each in started if not each.summary}
-        for label in self._scenario.lessons:
+        for label in self._scenario.support:
             ended = [each for each in started if each.summary and each.entry.label == label]
             if label != HUMAN and ended:
                 unnoticed = sum(not each.alerts for each in ended)
@@ -75,7 +75,7 @@ class Narrator:
     def _begin_avatars(self) -> None:
         if self._scenario.simulated:
             self._terminal.say("These avatars come from a simulator: no real player is among them.")
-        if HUMAN not in self._scenario.lessons:
+        if HUMAN not in self._scenario.support:
             self._note(
                 "No alert can be raised: games differ in units and speed, so avatars need the"
                 " game's reference. Give human sessions with --examples, or use --shots.",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from detector.interface import Summary
 from replay.playback.scenario import Scenario
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 
 
 @dataclass

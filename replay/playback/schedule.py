@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.points import Points
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 
 UPLOAD_POINTS = 25
 OPEN_SESSIONS = 100

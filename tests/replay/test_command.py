@@ -59,12 +59,12 @@ def test_examples_are_in_force_from_the_first_point_and_a_refusal_is_survived(
     run_replay, save_table
 ):
     cheat = NOVEL[0]
-    lessons = [*simulate("battle", 200, 1, [HUMAN]), *simulate("battle", 5, 2, [cheat])]
-    lessons += [clicker("short", 3, "too-short"), clicker("odd", label="<b>")]
+    support = [*simulate("battle", 200, 1, [HUMAN]), *simulate("battle", 5, 2, [cheat])]
+    support += [clicker("short", 3, "too-short"), clicker("odd", label="<b>")]
     cheats = list(simulate("battle", 10, 3, [cheat]))
-    traffic = save_table("traffic.csv", [*cheats, lessons[0], clicker("brief", 5)])
+    traffic = save_table("traffic.csv", [*cheats, support[0], clicker("brief", 5)])
 
-    replayed = run_replay(traffic, "--examples", save_table("examples.parquet", lessons))
+    replayed = run_replay(traffic, "--examples", save_table("examples.parquet", support))
 
     assert "Refused the pattern too-short" in replayed.output
     assert "Refused the pattern <b>" in replayed.output

@@ -12,7 +12,7 @@ import pytest
 from detector.files import read_recordings
 from detector.points import HUMAN, EventType
 from replay.playback.scenario import Scenario, with_shots
-from replay.playback.shelf import shelve
+from replay.playback.spool import spool
 
 DATA = Path(os.environ.get("TAPWATCH_DATA", ""))
 pytestmark = pytest.mark.skipif(not DATA.name, reason="TAPWATCH_DATA is unset")
@@ -49,7 +49,7 @@ def moved(recordings):
 @pytest.mark.parametrize("change", [iter, moved], ids=["as recorded", "shifted and rescaled"])
 def test_five_shots_catch_the_web_bot_and_no_human(run_replay, save_table, change):
     dataset = save_table("webbots.parquet", change(read_recordings(DATA / "webbots.parquet")))
-    everyone = Scenario("webbots", False, shelve(read_recordings(dataset), BytesIO()))
+    everyone = Scenario("webbots", False, spool(read_recordings(dataset), BytesIO()))
     scored = with_shots(everyone, 5, seed=0).traffic
     bots = {entry.session for entry in scored if entry.label != HUMAN}
 

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from replay.chaos.broker import why_no_kafka
-from replay.chaos.fleet import Fleet
+from replay.harness.broker import why_no_kafka
+from replay.harness.fleet import Fleet
 from streams.kafka.mock_cluster import embedded_broker
 from tests.streams.fakes import AddingScorer
 from tests.streams.rig import Rig

@@ -6,15 +6,15 @@ from contextlib import closing
 import pytest
 
 from detector.errors import TapwatchError
-from replay.bench import game, throughput
+from replay.bench import deployment, throughput
 from replay.bench.workloads import workload
 
 
 def test_a_workers_alerts_pass_the_check_and_wrong_ones_do_not(kafka, tmp_path, monkeypatch):
     load = workload("B", 15).of(range(30))
-    monkeypatch.setitem(game.HUMANS, load.lane, 100)
-    monkeypatch.setitem(game.PATTERNS, load.lane, ())
-    with closing(game.Game(kafka, load)) as played:
+    monkeypatch.setitem(deployment.HUMANS, load.lane, 100)
+    monkeypatch.setitem(deployment.PATTERNS, load.lane, ())
+    with closing(deployment.Deployment(kafka, load)) as played:
         played.fill(load)
         throughput.tapwatch(played, load, tmp_path)  # It checks the alerts.
         alerts = [json.loads(each.value()) for each in played.read(played.settings.topics.alerts)]

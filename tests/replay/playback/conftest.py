@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from detector.points import POINT, Action, Recording
-from replay.playback.shelf import shelve
+from replay.playback.spool import spool
 
 
 @pytest.fixture
 def entry():
-    """Shelve a session of taps at the given times."""
+    """Spool a session of taps at the given times."""
     file = BytesIO()
 
     def make(session, label=None, player=None, times=range(0, 3000, 100)):
         points = np.zeros(len(times), POINT)
         points["t"], points["action"] = times, Action.DOWN
         points["x"] = points["y"] = np.arange(len(times))
-        return shelve([Recording(session, player or session, label, points)], file)[0]
+        return spool([Recording(session, player or session, label, points)], file)[0]
 
     return make

@@ -4,13 +4,13 @@ import pytest
 
 from detector.interface import Summary
 from replay.playback.outcome import Outcome, Verdict
+from replay.playback.report import render_report
+from replay.playback.report.curves import draw_curves
+from replay.playback.report.drawings import draw_galleries
 from replay.playback.scenario import Scenario
 from replay.playback.scores import score
 from replay.playback.tables import Table, tabulate
 from replay.playback.terminal import Terminal
-from replay.report import render_report
-from replay.report.curves import draw_curves
-from replay.report.drawings import draw_galleries
 
 HOSTILE = "\"'><script>alert(1)</script>[bold]{{7*7}}\x1b[2J\u202e"
 

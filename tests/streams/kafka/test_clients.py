@@ -12,7 +12,7 @@ from confluent_kafka.admin import (
 )
 
 from detector.errors import TapwatchError
-from replay.chaos.fleet import Fleet
+from replay.harness.fleet import Fleet
 from streams.kafka.lookup import require_pattern_topic
 from streams.patterns.publisher import Publisher
 from streams.settings import Settings

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from replay.chaos.broker import TOOL
+from replay.harness.broker import TOOL
 from streams.kafka.clients import new_producer
 from streams.messages import encode_message
 from streams.worker.pipeline import Pipeline

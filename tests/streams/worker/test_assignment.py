@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from detector.errors import FormatError
-from replay.chaos.process import STEPS
+from replay.harness.workers import STEPS
 from streams.kafka.clients import new_reader
 from streams.patterns.publisher import Publisher
 from streams.state import changelog

@@ -13,7 +13,7 @@ from streams.lanes import Lane, lane_of
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A shelved session of `size` points."""
+    """A spooled session of `size` points."""
 
     session: str
     player: str
@@ -34,7 +34,7 @@ class Entry:
         return Recording(self.session, self.player, self.label, self.points())
 
 
-def shelve(recordings: Iterable[Recording], file: IO[bytes]) -> list[Entry]:
+def spool(recordings: Iterable[Recording], file: IO[bytes]) -> list[Entry]:
     """Append sessions to a file. Their entries can be read for as long as it is open."""
     entries = []
     for each in recordings:

@@ -1,4 +1,4 @@
-"""A game's topics on the broker: its reference and patterns, its input, and its alerts."""
+"""A deployment for one measurement: its reference and patterns, its input, and its alerts."""
 
 import secrets
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ Pair = tuple[int, str]
 """A session and a pattern."""
 
 
-class Game:
+class Deployment:
     """Session `n` has the key `session-n`, and goes to partition `n % PARTITIONS`."""
 
     def __init__(self, broker: str, workload: Workload) -> None:

@@ -4,10 +4,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from detector.points import EVENT_TYPES
 from replay.playback.outcome import Outcome
+from replay.playback.report.curves import draw_curves
+from replay.playback.report.drawings import DRAWN_EVENTS, draw_galleries
 from replay.playback.scores import score
 from replay.playback.tables import tabulate, totals
-from replay.report.curves import draw_curves
-from replay.report.drawings import DRAWN_EVENTS, draw_galleries
 from streams.base.text import printable
 
 

@@ -1,5 +1,5 @@
 from detector.files import read_recordings
-from replay.bench.chores import write_files
+from replay.bench.timings import write_files
 from replay.data.simulator import simulate
 
 

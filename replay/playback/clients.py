@@ -7,7 +7,7 @@ import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from replay.playback.schedule import Upload
-from replay.playback.shelf import Entry
+from replay.playback.spool import Entry
 from streams.kafka.clients import new_producer
 from streams.messages import Alert, encode_message
 from streams.reader import AlertReader
@@ -19,7 +19,7 @@ _LINES = msgspec.json.Encoder()
 
 
 class Sender:
-    """Unlike `TouchProducer`, it makes one message of each upload, so that both ends can count."""
+    """Sends exactly one message for each upload, so that the worker's count can be checked."""
 
     def __init__(self, connection: Connection, segment: str | None) -> None:
         self.messages = 0

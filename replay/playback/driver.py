@@ -8,13 +8,13 @@ from typing import BinaryIO
 
 from detector.errors import RefusedError
 from detector.points import HUMAN
+from replay.playback.clients import Receiver, Sender
 from replay.playback.ledger import Ledger
 from replay.playback.narrator import Narrator
 from replay.playback.outcome import Outcome
 from replay.playback.scenario import Scenario
 from replay.playback.schedule import Upload, schedule
 from replay.playback.terminal import Terminal
-from replay.playback.wire import Receiver, Sender
 from streams.background import BackgroundWorker
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
@@ -24,7 +24,7 @@ from streams.settings import Settings
 MAX_IN_FLIGHT = 1500
 """Messages that the worker has yet to read: about 1 MiB, where the embedded broker keeps 5."""
 _SERVE_EVERY = 100
-"""Messages between looks at the alert topic."""
+"""The alert topic is read each time that this many messages have been sent."""
 
 
 def play(
@@ -48,8 +48,8 @@ def play(
         closing(Sender(settings, "simulated" if scenario.simulated else None)) as sender,
         closing(Receiver(settings, lines)) as alerts,
     ):
-        player = _Player(scenario, ledger, narrator, worker, publisher, sender, alerts, show_points)
-        patterns, seconds = player.play(speed, on_review)
+        driver = _Driver(scenario, ledger, narrator, worker, publisher, sender, alerts, show_points)
+        patterns, seconds = driver.play(speed, on_review)
     ledger.audit()
     return Outcome(
         scenario, ledger.verdicts, patterns, ledger.faults, seconds, scorer.model, narrator.notes
@@ -57,7 +57,7 @@ def play(
 
 
 @dataclass
-class _Player:
+class _Driver:
     scenario: Scenario
     ledger: Ledger
     narrator: Narrator
@@ -71,7 +71,7 @@ class _Player:
         self, speed: float | None, on_review: Callable[[], None]
     ) -> tuple[dict[bool, tuple[str, ...]], float]:
         """Return the patterns in force before and after any update, and the seconds of traffic."""
-        labels, update_at = self.scenario.lessons.keys(), self.scenario.update_at
+        labels, update_at = self.scenario.support.keys(), self.scenario.update_at
         self._publish(labels if update_at is None else labels & {HUMAN})
         patterns = {False: tuple(self.ledger.versions)}
         self.narrator.streaming(patterns[False])
@@ -108,24 +108,24 @@ class _Player:
         self._drain()
         began = time.monotonic()
         self.narrator.updating(self.ledger.verdicts[:started])
-        self._publish(self.scenario.lessons.keys() - {HUMAN})
+        self._publish(self.scenario.support.keys() - {HUMAN})
         return time.monotonic() - began
 
     def _publish(self, labels: Iterable[str]) -> None:
-        """Publish lessons and wait until each is in force. Patterns need the reference first."""
+        """Publish each label's examples, the reference first, and wait until they are in force."""
         for label in sorted(labels, key=lambda label: (label != HUMAN, label)):
             began = time.monotonic()
             try:
-                self._wait(self._publish_lesson(label), f"{label!r} to be in force")
+                self._wait(self._publish_label(label), f"{label!r} to be in force")
             except RefusedError as error:
                 self.narrator.refused(label, error)
             else:
-                sessions = len(self.scenario.lessons[label])
+                sessions = len(self.scenario.support[label])
                 self.narrator.published(label, sessions, time.monotonic() - began)
 
-    def _publish_lesson(self, label: str) -> Callable[[], bool]:
-        """Return a test of whether the worker has it in force."""
-        entries = self.scenario.lessons[label]
+    def _publish_label(self, label: str) -> Callable[[], bool]:
+        """Publish a label's examples, and return a test of whether the worker has them in force."""
+        entries = self.scenario.support[label]
         if label == HUMAN:
             version = self.publisher.publish_reference(entry.recording() for entry in entries)
             return lambda: self.ledger.reference == version

@@ -13,19 +13,19 @@ from pyarrow import csv, parquet
 from detector.errors import TapwatchError
 from detector.files import read_recordings
 from detector.points import ACTIONS, EVENT_TYPES, HUMAN, Recording
-from replay.bench.processes import TAPWATCH
 from replay.data.simulator import NOVEL, simulate
+from replay.harness.process import TAPWATCH
 from streams.kafka.topics import prepare_topics
 from streams.settings import Connection
 
 SIZES = (100, 1000)
-"""Sessions."""
+"""The number of sessions in the small input, and in the large one."""
 _NETEASE_TYPES = ("click", "down-up", "drag", "down-click-up", "drag-click")
 
 Seconds = dict[str, list[float]]
 
 
-def chores(broker: str, folder: Path) -> Seconds:
+def commands(broker: str, folder: Path) -> Seconds:
     found: Seconds = {}
     for size in SIZES:
         files = write_files(list(simulate("battle", size, 0)), folder / f"files-{size}")

@@ -9,25 +9,26 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from detector.errors import TapwatchError
 from detector.files import read_recordings
+from replay.outputs import create_file
 from replay.playback.deployment import private_deployment
 from replay.playback.games import SIMULATED
 from replay.playback.scenario import (
     Scenario,
-    Shelve,
+    Spool,
     as_story,
     for_review,
     simulated,
     with_examples,
     with_shots,
 )
-from replay.playback.shelf import shelve
+from replay.playback.spool import spool
 from replay.playback.tables import tabulate, totals
 from replay.playback.terminal import Terminal
 from streams.commands.options import Flag
@@ -101,17 +102,17 @@ def replay(
     terminal = Terminal()
     with ExitStack() as stack:
         stack.enter_context(_stopping_on_sigterm())
-        keep = partial(shelve, file=stack.enter_context(TemporaryFile()))
+        store = partial(spool, file=stack.enter_context(TemporaryFile()))
         with terminal.progress("Simulating" if size else "Reading"):
-            scenario = _prepare(dataset, size, examples, shots, seed, keep)
+            scenario = _prepare(dataset, size, examples, shots, seed, store)
         if model and scenario.lane is Lane.POSITIONS:
             raise TapwatchError("--model is for touches; the avatar detector has no model file")
         deployment = private_deployment(broker, budget=budget, model=model, config=config)
         settings = stack.enter_context(deployment)
-        page = stack.enter_context(_create(report / REPORT_NAME)) if report else None
-        lines = stack.enter_context(_create(alerts)) if alerts else None
+        page = stack.enter_context(create_file(report / REPORT_NAME)) if report else None
+        lines = stack.enter_context(create_file(alerts)) if alerts else None
 
-        from replay.playback.player import play  # torch is slow to import: refuse bad input first.
+        from replay.playback.driver import play  # torch is slow to import: refuse bad input first.
 
         address = cache(lambda: stack.enter_context(_serving(settings)))
 
@@ -124,7 +125,7 @@ def replay(
         terminal.say("")
         terminal.say(totals(outcome), "bold")
         if page:
-            from replay.report import render_report
+            from replay.playback.report import render_report
 
             page.write(render_report(outcome).encode())
             page.flush()
@@ -143,7 +144,7 @@ def _serving(settings: Settings) -> AbstractContextManager[str]:
 
 
 def _command(dataset: str) -> str:
-    """As it can be typed here: `make demo` leaves no `tapwatch` on the PATH."""
+    """The command as it can be typed here, since `make demo` puts no `tapwatch` on the PATH."""
     script = Path(sys.executable).with_name("tapwatch")
     near = script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script
     typed = near if script.exists() and not shutil.which("tapwatch") else "tapwatch"
@@ -172,31 +173,23 @@ def _prepare(
     examples: Path | None,
     shots: int | None,
     seed: int,
-    keep: Shelve,
+    store: Spool,
 ) -> Scenario:
-    given = keep(read_recordings(examples)) if examples else []
+    given = store(read_recordings(examples)) if examples else []
     if size:
-        scenario = simulated(dataset, size, seed, keep)
+        scenario = simulated(dataset, size, seed, store)
     else:
         name = Path(dataset).resolve().name
-        scenario = Scenario(name, simulated=False, traffic=keep(read_recordings(dataset)))
+        scenario = Scenario(name, simulated=False, traffic=store(read_recordings(dataset)))
     if examples:
         return with_examples(scenario, given, str(examples))
     if shots:
         return with_shots(scenario, shots, seed)
-    return as_story(scenario, seed, keep) if size else scenario
+    return as_story(scenario, seed, store) if size else scenario
 
 
 def _same_file(path: Path, other: Path | None) -> bool:
     return other is not None and path.exists() and other.exists() and path.samefile(other)
-
-
-def _create(path: Path) -> BinaryIO:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.open("wb")
-    except OSError as error:
-        raise TapwatchError(f"{error.filename}: cannot be written: {error.strerror}") from None
 
 
 @contextmanager

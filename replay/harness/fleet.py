@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from detector.errors import TapwatchError
-from replay.chaos.process import WorkerProcess
+from replay.harness.workers import WorkerProcess
+from streams.patterns.heads import AnyScorer
 from streams.settings import Settings
 
 PATIENCE_SECONDS = 180
@@ -16,11 +17,11 @@ PATIENCE_SECONDS = 180
 class Fleet:
     """Use it in a `with` block. Worker `name` keeps its state and its log under `folder`."""
 
-    def __init__(self, settings: Settings, folder: Path, **options: Any) -> None:
+    def __init__(self, settings: Settings, folder: Path, load: Callable[[], AnyScorer]) -> None:
         self.workers: dict[str, WorkerProcess] = {}
         self.exits: list[str] = []
-        """The last words of each worker that was fenced. Any other exit unasked is an error."""
-        self._settings, self._folder, self._options = settings, folder, options
+        """The last log line of each worker that was fenced. Any other unasked exit is an error."""
+        self._settings, self._folder, self._load = settings, folder, load
         self._started: list[WorkerProcess] = []
 
     def __enter__(self) -> Self:
@@ -33,7 +34,7 @@ class Fleet:
     def start(self, name: str, **changes: Any) -> WorkerProcess:
         own = {"state_dir": self._folder / name, "http_port": 0}
         settings = self._settings.model_copy(update=own | changes)
-        worker = WorkerProcess(settings, self._folder / f"{name}.log", **self._options)
+        worker = WorkerProcess(settings, self._folder / f"{name}.log", self._load)
         self.workers[name] = worker
         self._started.append(worker)
         return worker
@@ -43,7 +44,7 @@ class Fleet:
         return worker
 
     def stop(self, name: str) -> WorkerProcess:
-        """SIGTERM, and wait for the exit."""
+        """Send SIGTERM, and wait for the exit."""
         (worker := self.workers.pop(name)).send(signal.SIGTERM)
         self.wait_until(lambda: worker.exit_code is not None, f"{name} to stop")
         return worker

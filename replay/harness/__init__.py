@@ -1,0 +1,1 @@
+"""Brokers and workers as child processes, for the tests, the chaos run and the benchmark."""
