@@ -1,5 +1,7 @@
 """A deployment that is made to write every kind of record. It runs only on commit 0645a95."""
 
+# isort: skip_file
+
 import secrets
 import tarfile
 from contextlib import ExitStack

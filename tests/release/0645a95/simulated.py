@@ -1,11 +1,13 @@
 """The simulated play behind the fixtures. It runs only on commit 0645a95."""
 
+# isort: skip_file
+
 import zlib
 
 import numpy as np
-from replay.avatar.simulator import play as move
 
 from detector.points import HUMAN, Action, Recording
+from replay.avatar.simulator import play as move
 from replay.simulator import play as touch
 from streams.lanes import Lane
 

@@ -1,5 +1,7 @@
 """Write the fixtures: `write.py HOST:PORT`, with Apache Kafka. It runs only on commit 0645a95."""
 
+# isort: skip_file
+
 import json
 import lzma
 import sys
@@ -12,11 +14,11 @@ import numpy as np
 import simulated
 import torch
 from deployment import Deployment
-from detector.avatar.model import AvatarScorer
-from detector.model import TouchScorer
 
+from detector.avatar.model import AvatarScorer
 from detector.avatar.windows import embed
 from detector.interface import DEFAULT_BUDGET, Uploads
+from detector.model import TouchScorer
 from detector.points import POINT, player_key
 from replay import recipe
 from streams.lanes import Lane

@@ -1,0 +1,67 @@
+"""Every record that the release wrote opens with all that it holds."""
+
+import hashlib
+import json
+
+import msgspec
+import pytest
+
+from tests.release import frozen, today
+from tests.release.frozen import holds
+
+
+def test_every_kind_of_changelog_record_opens_whole():
+    written = [each for lane in frozen.LANES for each in frozen.topic(f"{lane}.changelog")]
+    assert {key.partition(b"/")[0] for key, *_ in written} == today.CHANGELOG_KINDS.keys()
+    for key, value, _, _ in written:
+        if value is not None:
+            assert holds(today.decode_state(key, value), msgspec.msgpack.decode(value[1:])), key
+
+
+def test_the_fields_of_a_session_keep_their_places():
+    """Its record is an array, so fields that changed places would open, and be wrong."""
+    key = b"session/open-alerted"
+    session = today.decode_state(key, frozen.compacted("touches.changelog")[key])
+    assert (session.player, session.segment) == ("player-open-alerted", "phone")
+    assert (session.first, session.last, session.seen) == (3, 4, 1_798_896_960_000)
+    assert set(session.alerted) == {"anomaly", "path-bot"}
+
+
+@pytest.mark.parametrize("table", ["manifests", "pointers", "exemptions", "erasures", "log"])
+def test_every_kind_of_pattern_record_opens_whole(table):
+    catalog, written = frozen.catalog(), frozen.compacted("patterns")
+    assert not catalog.unreadable
+    assert getattr(catalog, table)
+    for key, record in getattr(catalog, table).items():
+        stored = json.loads(written[key.encode()])
+        del stored["format"]
+        assert holds(record, stored), key
+
+
+@pytest.mark.parametrize(
+    ("lane", "pattern"), [("touches", "path-bot"), ("positions", "patrol_bot")]
+)
+def test_examples_open_as_points_of_their_lane(lane, pattern):
+    examples, _ = frozen.catalog().contents(f"{lane}/pattern/{pattern}", 1)
+    assert len(examples) == 4
+    for points in map(today.unpack_example, examples):
+        assert len(points) >= 90
+        assert ((points["t"] - 1_619_000_000_000) // 600_000 == 0).all()
+        assert (abs(points["x"]) < 5000).all()
+        assert points["action"].all() == (lane == "touches")
+
+
+def test_exemptions_and_erasures_name_the_same_players():
+    heads, now = frozen.model("touches").in_force, frozen.topic("touches")[-1][2]
+    assert heads.exempts("player-exempt", now)
+    assert not heads.exempts("player-once-exempt", now)
+    assert [each.player for each in heads.erasures] == [today.player_hash("player-forgotten")]
+    owners = frozen.catalog().manifest("touches/pattern/path-bot", 3).owners.values()
+    assert set(owners) == {today.player_hash(f"player-example-path-bot-{n}") for n in range(3)}
+
+
+def test_the_frozen_files_are_as_the_release_wrote_them():
+    """A rename across the project must leave them alone, or it would hide what it broke."""
+    for line in (frozen.FOLDER / "SHA256SUMS").read_text().splitlines():
+        digest, name = line.split()
+        assert hashlib.sha256((frozen.FOLDER / name).read_bytes()).hexdigest() == digest, name
