@@ -2,6 +2,8 @@
 
 import io
 import sys
+import tomllib
+from pathlib import Path
 
 from cyclopts import App
 
@@ -24,10 +26,10 @@ COMMANDS = {
     "rejects": ("streams.commands.rejects:rejects", "Print the refused messages, and why."),
     "schemas": ("streams.commands.schemas:schemas", "Write the JSON Schemas and AsyncAPI."),
     "topics": ("streams.commands.topics:app", "Create and check the topics."),
-    "replay": ("replay.commands.replay:replay", "Stream a data set through a real worker."),
-    "train": ("replay.commands.train:train", "Train a model."),
-    "evaluate": ("replay.commands.evaluate:evaluate", "Measure detection on a data set."),
 }
+# A package that is installed beside this one may add subcommands, by listing them in such a file.
+for _table in sorted(Path(__file__).parents[1].glob("*/tapwatch-commands.toml")):
+    COMMANDS = COMMANDS | tomllib.loads(_table.read_text("utf-8"))
 
 
 def main(arguments: list[str] | None = None) -> None:

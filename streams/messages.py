@@ -13,7 +13,7 @@ from streams.lanes import Lane
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_KEY_BYTES = 512
 MAX_NAME_LENGTH = 256
-"""Characters of a player or a segment."""
+"""The most characters in the name of a player or a segment."""
 
 
 class _Name(StrEnum):
@@ -88,7 +88,7 @@ class PositionMessage(_Envelope, gc=False):
 
 Message = TouchMessage | PositionMessage
 Shadow = Literal["trial", "drift", "exempt"]
-"""Why an alert is on the shadow topic: its pattern, its segment or its player."""
+"""An alert is in shadow if its pattern is on trial, its segment drifted or its player is exempt."""
 
 
 class Alert(Struct, kw_only=True, frozen=True):

@@ -28,7 +28,7 @@ from streams.settings import Connection
 P = TypeVar("P", Point, Position)
 
 MESSAGE_POINTS = 250
-"""So many stay under the size limit, even if each names the longest map."""
+"""This many points stay under the size limit, even if each names the longest map."""
 _QUEUE_KB = 32_768
 
 

@@ -29,7 +29,7 @@ _ADDRESS = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})")
 _LOWER = BeforeValidator(lambda text: str(text).lower())
 _UPPER = BeforeValidator(lambda text: str(text).upper())
 _Secret = Annotated[SecretStr | None, Parameter(parse=False)]
-"""Never a flag, which any user of the machine could read."""
+"""A secret is never a flag, because any user of the machine could read that."""
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from detector.errors import TapwatchError
 from detector.interface import Uploads
 from detector.points import HUMAN, Points, Recording
 from replay.bench.workloads import Workload, record
-from replay.chaos.audit import ROUNDING, read_all
+from replay.chaos.audit import ROUNDING
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
 from streams.kafka.clients import new_admin, new_producer
+from streams.kafka.reading import read_partition
 from streams.kafka.topics import PARTITIONS, prepare_topics
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer
@@ -88,7 +89,7 @@ class Deployment:
 
     def read(self, topic: str, partitions: int = 1) -> Iterator[Any]:
         for partition in range(partitions):
-            yield from read_all(self.settings, topic, partition)
+            yield from read_partition(self.settings, topic, partition)
 
     def check(self, workload: Workload, alerts: list[dict[str, Any]]) -> None:
         """Raise unless these are the alerts of scoring each session whole, but for rounding."""

@@ -40,7 +40,7 @@ def latency(broker: str, workload: Workload, rate: float, folder: Path) -> dict[
     with (
         closing(Deployment(broker, workload)) as game,
         Worker(game.settings, folder / game.settings.prefix) as worker,
-        closing(Reader(game.settings, game.settings.topics.alerts, 0, 0)) as reader,
+        closing(Reader(game.settings, game.settings.topics.alerts, {0: 0})) as reader,
         Publisher(game.settings, game.scorer) as publisher,
         ThreadPoolExecutor(1) as pool,
     ):

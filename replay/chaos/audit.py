@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from confluent_kafka import Message
 
 from detector.interface import Uploads
-from streams.kafka.reading import Reader, bounds
+from streams.kafka.reading import read_partition
 from streams.messages import Alert, decode_alert
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
@@ -55,21 +54,13 @@ class Tally:
     wrong: int
 
 
-def read_all(settings: Settings, topic: str, partition: int = 0) -> Iterator[Message]:
-    """Every committed record that is there now."""
-    start, end = bounds(settings, topic, partition)
-    with closing(Reader(settings, topic, partition, start)) as reader:
-        for messages in reader.read_to(end):
-            yield from messages
-
-
 def audit(settings: Settings, partitions: int, scorer: AnyScorer, find: FindHeads) -> Tally:
     expected = Expected()
     for partition in range(partitions):
         _expect(expected, settings, partition, scorer, find)
     topics = settings.topics
-    alerts = [decode_alert(each.value() or b"") for each in read_all(settings, topics.alerts)]
-    rejects = [(_source(each), each.value()) for each in read_all(settings, topics.rejects)]
+    alerts = [decode_alert(each.value() or b"") for each in read_partition(settings, topics.alerts)]
+    rejects = [(_source(each), each.value()) for each in read_partition(settings, topics.rejects)]
     return compare(expected, alerts, rejects)
 
 
@@ -134,12 +125,12 @@ def _stretches(settings: Settings, partition: int) -> Iterator[tuple[dict[str, i
     """The input, cut at the offsets where the workers recorded that other heads took force."""
     changes = [
         records.decode(message.value() or b"", InForce)
-        for message in read_all(settings, settings.changelog_topic, partition)
+        for message in read_partition(settings, settings.changelog_topic, partition)
         if message.key() == records.HEADS
     ]
     inputs = [
         Input(each.key(), each.value(), each.offset() or 0, 0)
-        for each in read_all(settings, settings.input_topic, partition)
+        for each in read_partition(settings, settings.input_topic, partition)
     ]
 
     def in_force(record: Input) -> dict[str, int]:

@@ -1,11 +1,5 @@
 """What the commands of a review share."""
 
-from collections.abc import Iterable, Sequence
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from detector.errors import TapwatchError
 from streams.base.text import printable
 from streams.lanes import Lane
@@ -36,14 +30,3 @@ def publisher_of(name: str, lane: Lane | None, connection: Connection | None) ->
 def say(*lines: object) -> None:
     for line in lines:
         print(printable(str(line)))
-
-
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    console, table = Console(), Table(*columns, box=None)
-    if not console.is_terminal:
-        console.width = 100_000  # One line a row, for grep.
-    for column in table.columns:
-        column.overflow = "fold"
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    console.print(table)

@@ -8,9 +8,8 @@ from itertools import islice
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
-from rich.cells import cell_len, set_cell_size
 
-from streams.base.text import printable
+from streams.base.tables import TablePrinter
 from streams.reader import TopicReader
 
 T = TypeVar("T")
@@ -18,8 +17,6 @@ Format = Literal["table", "jsonl"]
 
 _PAGE = 1000
 """Rows that are measured before any is printed."""
-_WIDEST = 48
-"""A longer cell is printed whole, but does not widen its column."""
 
 
 @dataclass(frozen=True)
@@ -32,34 +29,21 @@ class Listing(Generic[T]):
         self, reader: TopicReader[T], wanted: Callable[[T], bool], follow: bool, form: Format | None
     ) -> None:
         table = form == "table" or (form is None and sys.stdout.isatty())
-        widths: list[int] = []
+        printer = TablePrinter(list(self.columns))
         try:
             for page in _pages(reader, wanted, follow, _PAGE if table else 1):
                 if table:
-                    self._print_rows(page, widths)
+                    printer.print([cell(each) for cell in self.columns.values()] for each in page)
                 else:
                     sys.stdout.buffer.write(msgspec.json.encode(self.to_json(page[0])) + b"\n")
                 sys.stdout.flush()
         except BrokenPipeError:  # As after `| head`. Python would fail again, flushing at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
-        if table and not widths:
+        if table and not printer.started:
             print(f"No {self.noun} to show from {reader.topic}.")
         if reader.skipped:
             print(f"Skipped {reader.skipped:,} records that are not {self.noun}.", file=sys.stderr)
-
-    def _print_rows(self, page: list[T], widths: list[int]) -> None:
-        """`widths` is empty before the header, and only grows."""
-        cells = ([cell(record) for cell in self.columns.values()] for record in page)
-        rows = [["" if each is None else printable(str(each)) for each in row] for row in cells]
-        if not widths:
-            rows.insert(0, list(self.columns))
-            widths += [0] * len(self.columns)
-        for place, column in enumerate(zip(*rows, strict=True)):
-            widths[place] = max(widths[place], *(min(cell_len(each), _WIDEST) for each in column))
-        for row in rows:
-            padded = map(set_cell_size, row, map(max, widths, map(cell_len, row)))
-            print("  ".join(padded).rstrip())
 
 
 def _pages(

@@ -7,7 +7,8 @@ from cyclopts import App
 
 from detector.errors import TapwatchError
 from detector.points import HUMAN
-from streams.commands.common import open_publisher, print_table, publisher_of, say
+from streams.base.tables import print_table
+from streams.commands.common import open_publisher, publisher_of, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag
 from streams.commands.reference import publish_humans
@@ -180,7 +181,7 @@ def log(*, connection: Connection | None = None) -> None:
 
 def _row(line: Standing) -> list[object]:
     manifest, pointer = line.manifest, line.pointer
-    sizes = [len(manifest.blobs) or "", len(manifest.counters) or ""] if manifest else ["", ""]
+    sizes = [len(manifest.blobs) or "", len(manifest.negatives) or ""] if manifest else ["", ""]
     change = [moment(pointer.time), pointer.author, pointer.reason] if pointer else []
     return [line.name, version_name(line.version), line.state, *sizes, *change]
 

@@ -5,12 +5,14 @@ import sys
 from pathlib import Path
 
 from detector.errors import TapwatchError
-from streams.commands.common import open_publisher, print_table, say
+from streams.base.tables import print_table
+from streams.commands.common import open_publisher, say
 from streams.commands.options import Flag
 from streams.kafka.retention import retention
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
+from streams.patterns.erasure import blobs_of, forget_examples
 from streams.review import players as operator
 from streams.review.archive import Archive, not_forgotten, rank_players
 from streams.review.retractions import mark_wrong
@@ -119,10 +121,10 @@ def forget(player: str, *, reason: str = "", connection: Connection | None = Non
     with open_publisher(connection, Lane.TOUCHES) as publisher:
         operator.forget_state(publisher, player, reason)
     say("Workers delete the player's sessions, in both lanes, once they have read up to now.")
-    lanes = [e for e in Lane if operator.blobs_of(publisher.catalog, player, records.patterns(e))]
+    lanes = [e for e in Lane if blobs_of(publisher.catalog, player, records.patterns(e))]
     for lane in lanes:
         with open_publisher(connection, lane) as publisher:
-            say(*operator.forget_examples(publisher, player, reason))
+            say(*forget_examples(publisher, player, reason))
     if not lanes:
         say("No pattern has an example of theirs.")
     topics = connection.topics

@@ -1,6 +1,7 @@
 """`tapwatch segments`."""
 
-from streams.commands.common import print_table, say
+from streams.base.tables import print_table
+from streams.commands.common import say
 from streams.settings import Connection
 from streams.worker.drift.rates import ReportReader, rates
 

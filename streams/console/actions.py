@@ -7,7 +7,7 @@ from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug import Response
 
 from detector.errors import RefusedError, TapwatchError
-from streams.console.views import desk, render_cluster
+from streams.console.views import render_cluster, state
 from streams.lanes import Lane
 from streams.review import players
 from streams.review.retractions import mark_wrong
@@ -21,11 +21,11 @@ actions = Blueprint("actions", __name__)
 def publish() -> Response | str:
     """Show how a cluster would do as a pattern and, once that has been seen, publish it."""
     form = request.form
-    shown = [desk().finding(each) for each in form.getlist("shown")]
+    shown = [state().finding(each) for each in form.getlist("shown")]
     chosen = [each for each in shown if each.alert.id in form.getlist("example")]
     if len({each.alert.lane for each in shown}) != 1:
         abort(400, "The examples must be of one lane.")
-    publisher, name = desk().publishers[shown[0].alert.lane], form["name"].strip()
+    publisher, name = state().publishers[shown[0].alert.lane], form["name"].strip()
     try:
         examples = [each.example() for each in chosen]
         draft = publisher.draft(name, examples, [each.alert.player for each in chosen])
@@ -43,8 +43,8 @@ def publish() -> Response | str:
 
 @actions.post("/alerts/<alert_id>/wrong")
 def wrong(alert_id: str) -> Response:
-    finding = desk().finding(alert_id)
-    version = mark_wrong(desk().publishers[finding.alert.lane], finding, _reason())
+    finding = state().finding(alert_id)
+    version = mark_wrong(state().publishers[finding.alert.lane], finding, _reason())
     return _done(marked_wrong(finding.alert.pattern, version), "pages.alert", alert_id=alert_id)
 
 
@@ -52,7 +52,7 @@ def wrong(alert_id: str) -> Response:
 def change_pattern() -> Response:
     if (lane := request.form.get("lane", type=Lane)) is None:
         abort(400, "There is no such lane.")
-    publisher, name, action = desk().publishers[lane], request.form["name"], request.form["action"]
+    publisher, name, action = state().publishers[lane], request.form["name"], request.form["action"]
     if action == "promote":
         said = f"{name} is live, at version {publisher.promote(name, _reason())}."
     elif action == "rollback":
@@ -67,7 +67,7 @@ def change_pattern() -> Response:
 
 @actions.post("/exempt")
 def exempt() -> Response:
-    publisher, player = desk().publishers[Lane.TOUCHES], request.args["name"]
+    publisher, player = state().publishers[Lane.TOUCHES], request.args["name"]
     if request.form.get("end"):
         players.end_exemption(publisher, player, _reason())
         return _done("The exemption has ended.", "pages.player", name=player)
@@ -83,6 +83,6 @@ def _reason() -> str:
 
 def _done(notice: str, endpoint: str, **values: Any) -> Response:
     """Lead to a page that shows the change, and that can be reloaded without repeating it."""
-    desk().catch_up()
-    desk().notices = {(key := secrets.token_hex(4)): notice}
+    state().catch_up()
+    state().notices = {(key := secrets.token_hex(4)): notice}
     return redirect(url_for(endpoint, done=key, **values), 303)

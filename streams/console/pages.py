@@ -38,8 +38,8 @@ _PAGES.globals |= {"draw": draw, "event_types": EVENT_TYPES, "url_for": url_for}
 
 def render(template: str, **values: Any) -> str:
     """A page of the console, within a request."""
-    notice = g.desk.notices.get(request.args.get("done", ""))
-    frame = {"notice": notice, "prefix": g.desk.connection.prefix, "here": request.endpoint}
+    notice = g.state.notices.get(request.args.get("done", ""))
+    frame = {"notice": notice, "prefix": g.state.connection.prefix, "here": request.endpoint}
     return _PAGES.get_template(f"templates/{template}").render(frame | values)
 
 

@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 from detector.errors import TapwatchError
 from streams.console import actions, views
 from streams.console.pages import render
-from streams.console.state import Desk
+from streams.console.state import ConsoleState
 from streams.settings import Connection
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -27,7 +27,7 @@ _HEADERS = {
 }
 
 
-def create_app(desk: Desk, token: str) -> Flask:
+def create_app(state: ConsoleState, token: str) -> Flask:
     """The token starts every path. A cookie would also go to the machine's other ports."""
     app = Flask(__name__, static_url_path="/static")
     app.config.update(
@@ -56,14 +56,14 @@ def create_app(desk: Desk, token: str) -> Flask:
             )
         if request.method == "POST" and request.origin != own:
             abort(403, "A change must come from the console's own pages.")
-        desk.lock.acquire()
-        g.desk = desk
-        desk.refresh()
+        state.lock.acquire()
+        g.state = state
+        state.refresh()
 
     @app.teardown_request
     def release(_: BaseException | None) -> None:
-        if g.pop("desk", None):
-            desk.lock.release()
+        if g.pop("state", None):
+            state.lock.release()
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -76,7 +76,7 @@ def create_app(desk: Desk, token: str) -> Flask:
         title, text, code = "Not done", str(error), 400
         if isinstance(error, HTTPException):
             title, text, code = error.name, error.description or "", error.code or code
-        if "desk" not in g:  # Any page would give the token away.
+        if "state" not in g:  # Any page would give the token away.
             return Response(f"{text}\n", mimetype="text/plain"), code
         return render("error.html", title=title, text=text), code
 
@@ -88,7 +88,7 @@ def serving(connection: Connection, port: int = 0) -> Iterator[str]:
     """Serve on other threads until the block ends, and yield the address. Raises TapwatchError."""
     token, sockets = secrets.token_urlsafe(24), dict[int, Any]()
     with ExitStack() as stack:
-        app = create_app(stack.enter_context(Desk.open(connection)), token)
+        app = create_app(stack.enter_context(ConsoleState.open(connection)), token)
         try:
             server: Any = create_server(
                 app, sockets, host="127.0.0.1", port=port, max_request_body_size=MAX_REQUEST_BYTES

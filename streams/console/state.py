@@ -39,7 +39,7 @@ class Cluster:
     known_as: list[str]
 
 
-class Desk:
+class ConsoleState:
     """Not thread-safe: hold `lock`."""
 
     def __init__(self, connection: Connection, stack: ExitStack) -> None:
@@ -68,9 +68,9 @@ class Desk:
     @contextmanager
     def open(cls, connection: Connection) -> Iterator[Self]:
         with ExitStack() as stack:
-            desk = cls(connection, stack)
-            desk.catch_up()
-            yield desk
+            state = cls(connection, stack)
+            state.catch_up()
+            yield state
 
     def catch_up(self) -> None:
         """Read every topic to its end."""

@@ -10,10 +10,10 @@ from typing import Any, Self
 from aiokafka.consumer import fetcher
 from aiokafka.record.memory_records import MemoryRecords
 
-from streams.worker.decoding import Fetched
+from streams.kafka.fetches import Fetched
 
 
-class Batch:
+class RecordBatch:
     """What `getmany` returns in place of a record."""
 
     def __init__(self, batch: Any) -> None:
@@ -40,7 +40,7 @@ class _Batches:
 
     def next_batch(self) -> Any:
         batch = self._records.next_batch()
-        return batch if batch.is_control_batch else Batch(batch)
+        return batch if batch.is_control_batch else RecordBatch(batch)
 
 
 def hand_over_batches() -> None:

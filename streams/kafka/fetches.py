@@ -1,8 +1,18 @@
 """What passes between the consumer's thread and the agent."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from streams.worker.decoding import Fetched
+
+class Fetched(Protocol):
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int: ...
 
 
 @dataclass

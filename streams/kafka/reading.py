@@ -1,17 +1,106 @@
-"""Reading topics with no consumer group."""
+"""Reading a topic's committed records. Everything but a worker's input is read through this."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
 
 from streams.base.logs import log
 from streams.kafka.clients import new_reader
+from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
 _TIMEOUT = 30
-_FATAL = (KafkaError._AUTO_OFFSET_RESET, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+_FATAL = (
+    KafkaError._AUTO_OFFSET_RESET,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+)
+
+
+class Reader:
+    """Committed records, in order within each partition. Methods raise KafkaException.
+
+    `starts` maps partitions to the offsets to read from, and it is an error if one of those has
+    aged out. Without `starts`, every partition is read from its oldest record, or from where
+    `group` left off. `positions` holds the next offsets, and moves past transaction markers too.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        topic: str,
+        starts: Mapping[int, int] | None = None,
+        group: str | None = None,
+        wait_ms: int = 100,
+    ) -> None:
+        self.positions = dict(starts or {})
+        self._topic, self._group, self._assigned = topic, group, group is None
+        self._partitions = list(starts or range(count_partitions(connection, topic)))
+        options: dict[str, Any] = {"enable.partition.eof": True, "fetch.wait.max.ms": wait_ms}
+        if not starts:
+            options["auto.offset.reset"] = "earliest"
+        if group is None:
+            self._consumer = new_reader(connection, options)
+            offsets = starts or dict.fromkeys(self._partitions, OFFSET_BEGINNING)
+            self._consumer.assign([TopicPartition(topic, *each) for each in offsets.items()])
+        else:
+            options |= {"enable.auto.commit": True, "enable.auto.offset.store": False}
+            self._consumer = new_reader(connection, options | {"group.id": group})
+            self._consumer.subscribe([topic], on_assign=self._on_assign, on_revoke=self._on_revoke)
+
+    def read(self, timeout: float = 0.2, most: int = 2000) -> list[Message]:
+        """Wait for a record, and return it with those that have come behind it."""
+        if (first := self._consumer.poll(timeout)) is None:
+            return []
+        arrived = [first, *(self._consumer.consume(most - 1, 0) if most > 1 else [])]
+        return [message for message in arrived if self._advance(message)]
+
+    def read_to(self, ends: Mapping[int, int]) -> Iterator[list[Message]]:
+        """Yield batches up to `ends`. Some are empty, so that a caller who waits can give up."""
+        while self.behind(ends):
+            yield self.read()
+
+    def ends(self, timeout: float) -> dict[int, int]:
+        """Where each partition's first open transaction starts, or else its end; 0 if empty."""
+        places = (TopicPartition(self._topic, number) for number in self._partitions)
+        marks = {p.partition: self._consumer.get_watermark_offsets(p, timeout) for p in places}
+        return {number: end if end > first else 0 for number, (first, end) in marks.items()}
+
+    def behind(self, ends: Mapping[int, int]) -> bool:
+        return not self._assigned or any(
+            self.positions.get(place.partition, 0) < ends.get(place.partition, 0)
+            for place in self._consumer.assignment()
+        )
+
+    def acknowledge(self, messages: Iterable[Message]) -> None:
+        """Let the group, if there is one, commit the offsets of these records."""
+        for message in messages if self._group is not None else ():
+            with suppress(KafkaException):  # The partition has moved; its new owner reads it again.
+                self._consumer.store_offsets(message)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _advance(self, message: Message) -> bool:
+        """Move past a record or a partition's end, and say whether it was a record."""
+        error = message.error()
+        if error is None or error.code() == KafkaError._PARTITION_EOF:
+            number, after = message.partition() or 0, (message.offset() or 0) + (error is None)
+            self.positions[number] = max(after, self.positions.get(number, 0))
+        elif error.fatal() or error.code() in _FATAL:
+            raise KafkaException(error)
+        else:
+            log.warning("read failed, trying again", topic=self._topic, cause=error.str())
+        return error is None
+
+    def _on_assign(self, _consumer: object, _partitions: object) -> None:
+        self._assigned, self.positions = True, {}
+
+    def _on_revoke(self, _consumer: object, _partitions: object) -> None:
+        self._assigned = False
 
 
 def bounds(connection: Connection, topic: str, partition: int) -> tuple[int, int]:
@@ -20,54 +109,20 @@ def bounds(connection: Connection, topic: str, partition: int) -> tuple[int, int
         return consumer.get_watermark_offsets(TopicPartition(topic, partition), _TIMEOUT)
 
 
+def read_partition(
+    connection: Connection, topic: str, partition: int = 0, last: int | None = None
+) -> Iterator[Message]:
+    """The records that a partition holds now, or only those in its `last` offsets."""
+    first, end = bounds(connection, topic, partition)
+    if (start := first if last is None else max(first, end - last)) < end:
+        with closing(Reader(connection, topic, {partition: start})) as reader:
+            for messages in reader.read_to({partition: end}):
+                yield from messages
+
+
 def await_first_record(connection: Connection, topic: str, stopping: threading.Event) -> bool:
-    """Wait, in long polls, until anything has ever been written to a topic; False if stopped."""
-    options = {"enable.partition.eof": True, "fetch.wait.max.ms": 1000}
-    with closing(new_reader(connection, options | {"auto.offset.reset": "earliest"})) as consumer:
-        numbers = consumer.list_topics(topic, _TIMEOUT).topics[topic].partitions
-        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in numbers])
-        while not stopping.is_set():
-            if (message := consumer.poll(0.25)) is None:
-                continue
-            error = message.error()
-            if error is None or (error.code() == KafkaError._PARTITION_EOF and message.offset()):
-                return True
-            if error.fatal() or error.code() in _FATAL:
-                raise KafkaException(error)
-    return False
-
-
-class Reader:
-    """Committed records in order, from `offset` on. `position` passes transaction markers too."""
-
-    def __init__(self, connection: Connection, topic: str, partition: int, offset: int) -> None:
-        self.position = offset
-        self._consumer = new_reader(connection, {"enable.partition.eof": True})
-        self._consumer.assign([TopicPartition(topic, partition, offset)])
-
-    def read(self, timeout: float = 0.2) -> list[Message]:
-        """Wait for a record, and return it with those that have come behind it."""
-        first = self._consumer.poll(timeout)
-        arrived = [] if first is None else [first, *self._consumer.consume(2000, 0)]
-        return [message for message in arrived if self._advance(message)]
-
-    def read_to(self, end: int) -> Iterator[list[Message]]:
-        """Yield batches up to `end`, empty ones while waiting, so that the caller can give up."""
-        while self.position < end:
-            yield self.read()
-
-    def close(self) -> None:
-        self._consumer.close()
-
-    def _advance(self, message: Message) -> bool:
-        """Move past a record or the partition's end, and say whether it was a record."""
-        error, offset = message.error(), message.offset() or 0
-        if error is None:
-            self.position = offset + 1
-        elif error.code() == KafkaError._PARTITION_EOF:
-            self.position = max(self.position, offset)
-        elif error.fatal() or error.code() in _FATAL:
-            raise KafkaException(error)
-        else:
-            log.warning("read failed, trying again", topic=message.topic(), cause=error.str())
-        return error is None
+    """Wait until anything has ever been written to a topic. Returns False if stopped first."""
+    with closing(Reader(connection, topic, wait_ms=1000)) as reader:
+        while not (stopping.is_set() or any(reader.positions.values())):
+            reader.read(0.25)
+    return not stopping.is_set()

@@ -32,11 +32,11 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class TopicMetadata:
     """What a worker must know of the cluster to trust a local store, by changelog topic."""
 
     ids: Mapping[str, str]
-    """They differ between clusters, and when a changelog has been made anew."""
+    """An id differs between clusters, and changes when its changelog is made anew."""
     tombstone_seconds: Mapping[str, float]
     created: tuple[str, ...] = ()
 
@@ -65,7 +65,7 @@ def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]
 
 def prepare_topics(
     connection: Connection, partitions: int | None = None, replicas: int | None = None
-) -> Cluster:
+) -> TopicMetadata:
     """Create the topics that are missing, and check them all. Raises TapwatchError.
 
     `partitions` is for the input topics: by default what they have, or `PARTITIONS`.
@@ -78,7 +78,7 @@ def prepare_topics(
     if cluster_id.startswith(mock_cluster.CLUSTER_ID):  # It has no topic settings.
         for name in plans:
             admin.list_topics(name, _TIMEOUT)
-        return Cluster(dict.fromkeys(plans, cluster_id), dict.fromkeys(plans, DAY_MS / 1000))
+        return TopicMetadata(dict.fromkeys(plans, cluster_id), dict.fromkeys(plans, DAY_MS / 1000))
     missing = {name: plan for name, plan in plans.items() if name not in found}
     for name, plan in missing.items():
         _create(admin, name, plan, replicas)
@@ -88,7 +88,7 @@ def prepare_topics(
         raise TapwatchError("; ".join(faults))
     ids = {name: f"{cluster_id}/{described[name]['id']}" for name in changelogs}
     seconds = {name: int(described[name]["delete.retention.ms"]) / 1000 for name in changelogs}
-    return Cluster(ids, seconds, tuple(missing))
+    return TopicMetadata(ids, seconds, tuple(missing))
 
 
 def _create(admin: AdminClient, name: str, plan: Plan, replicas: int | None) -> None:

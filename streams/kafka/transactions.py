@@ -12,7 +12,7 @@ from streams.settings import Connection
 
 _CALL_SECONDS = 5
 _ATTEMPTS = 60
-"""With `_CALL_SECONDS`, five minutes without a broker before giving up."""
+"""At `_CALL_SECONDS` each, a writer gives up after five minutes without a broker."""
 
 
 class FencedError(TapwatchError):
@@ -24,7 +24,7 @@ class Record(NamedTuple):
     key: bytes | None
     value: bytes | None
     partition: int = -1
-    """By default, the key's."""
+    """By default, the key decides the partition."""
     headers: Any = None
 
 

@@ -26,8 +26,8 @@ _IDLE_MS, _TOP_UP_MS = 100, 10
 _PACE_SECONDS = 0.04
 """A worker that keeps up fetches no more often, as every batch has a fixed cost."""
 _MOST_RECORDS, _MOST_BYTES = 12_000, 4 * 2**20
-"""Of a fetch. Its arrays, and the slots of its new sessions, come on top of `max_sessions`."""
-_SIP = 256
+"""These bound a fetch, whose arrays and new sessions take memory beyond `max_sessions`."""
+_CHUNK = 256
 """Records unpacked between checks of `_MOST_BYTES`: compression hides how large a fetch is."""
 
 hand_over_batches()
@@ -48,7 +48,7 @@ class Consumer(driver.Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.wanted = asyncio.Event()
-        """The agent sets it when it is done with a fetch. One taken sooner would only age."""
+        """The agent sets it when it is done with a fetch. An earlier fetch would go stale."""
 
     def _new_consumer_thread(self) -> "_Thread":
         return _Thread(self, loop=self.loop, beacon=self.beacon)
@@ -154,14 +154,14 @@ class _Thread(driver.AIOKafkaConsumerThread):
         wait, topped_up = _IDLE_MS, False
         try:
             while count < _MOST_RECORDS and size < _MOST_BYTES:
-                most = 1 + _SIP * batches // (count + 1)
-                if sip := await consumer.getmany(timeout_ms=wait, max_records=most):
+                most = 1 + _CHUNK * batches // (count + 1)
+                if chunk := await consumer.getmany(timeout_ms=wait, max_records=most):
                     wait = 0
                 elif wait or topped_up:
                     break
                 else:
                     wait, topped_up = _TOP_UP_MS, True
-                for tp, some in sip.items():
+                for tp, some in chunk.items():
                     for batch in some if tp in runs else ():
                         records = batch.unpack(runs[tp].start)
                         runs[tp].records += records

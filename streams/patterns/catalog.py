@@ -45,7 +45,7 @@ class Catalog:
         """A version's blobs and counter-examples. Raises FormatError if any part is missing."""
         try:
             manifest, blobs = self.manifests[f"{path}/{version}"], self.blobs
-            return [blobs[n] for n in manifest.blobs], [blobs[n] for n in manifest.counters]
+            return [blobs[n] for n in manifest.blobs], [blobs[n] for n in manifest.negatives]
         except KeyError as error:
             raise FormatError(f"the update is incomplete: no record {error}") from None
 
@@ -109,10 +109,10 @@ class Follower:
     def __init__(self, connection: Connection) -> None:
         self.catalog = Catalog()
         self._connection, self._topic = connection, connection.topics.patterns
-        self._reader = Reader(connection, self._topic, 0, bounds(connection, self._topic, 0)[0])
+        self._reader = Reader(connection, self._topic, {0: bounds(connection, self._topic, 0)[0]})
 
     def catch_up(self) -> None:
-        for messages in self._reader.read_to(bounds(self._connection, self._topic, 0)[1]):
+        for messages in self._reader.read_to({0: bounds(self._connection, self._topic, 0)[1]}):
             self._take(messages)
 
     def poll(self, seconds: float = 0.2) -> bool:

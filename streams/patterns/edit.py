@@ -34,7 +34,7 @@ class Edit:
 
     def add_version(self, path: str, manifest: Manifest) -> int:
         version = self._versions.get(path, self.catalog.next_version(path) - 1) + 1
-        self._versions[path], held = version, {*manifest.blobs, *manifest.counters}
+        self._versions[path], held = version, {*manifest.blobs, *manifest.negatives}
         owners = {name: owner for name, owner in manifest.owners.items() if name in held}
         self.put(f"{path}/{version}", replace(manifest, owners=owners, **self.signed))
         return version

@@ -91,9 +91,9 @@ class Fitter:
             " publish one with `tapwatch reference`"
         )
 
-    def fit(self, name: str, examples: list[bytes], counters: list[bytes], reference: Any) -> Any:
+    def fit(self, name: str, examples: list[bytes], negatives: list[bytes], reference: Any) -> Any:
         """With no examples, the shipped head of this name. Raises TapwatchError."""
-        honest = [records.unpack_example(blob) for blob in counters]
+        honest = [records.unpack_example(blob) for blob in negatives]
         if examples:
             return self._scorer.fit(list(map(records.unpack_example, examples)), reference, honest)
         if (head := self._scorer.shipped_heads(reference, {name: honest}).get(name)) is None:

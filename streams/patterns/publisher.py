@@ -91,10 +91,10 @@ class Publisher:
         owners = {
             n: records.player_hash(player) for n, player in zip_longest(names, players) if player
         }
-        counters = tuple(each for each in old.counters if each not in names)
-        honest = [self.catalog.blobs[each] for each in counters if each in self.catalog.blobs]
+        negatives = tuple(each for each in old.negatives if each not in names)
+        honest = [self.catalog.blobs[each] for each in negatives if each in self.catalog.blobs]
         head = self.fitter.fit(name, blobs, honest, self.fitter.reference()[1])
-        manifest = Manifest(blobs=names, counters=counters, owners=old.owners | owners)
+        manifest = Manifest(blobs=names, negatives=negatives, owners=old.owners | owners)
         return Draft(name, manifest, dict(zip(names, blobs, strict=True)), head)
 
     def publish(self, draft: Draft, reason: str = "", shadow: bool = False) -> int:

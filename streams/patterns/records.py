@@ -34,6 +34,7 @@ FALLBACKS = 5
 
 _NAME = re.compile(r"\w[\w .+-]{0,63}")
 _PACKED = np.dtype([(name, POINT[name].newbyteorder("<")) for name in POINT.names or ()])
+_Blobs = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)]
 
 
 class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,13 +48,14 @@ class _Change(_Versioned, frozen=True, kw_only=True):
 
 
 class Manifest(_Change, frozen=True, kw_only=True):
-    """With no `blobs`, a shipped pattern's. `owners` gives blobs' players, as hashes.
+    """One version of a pattern or a reference. A shipped pattern's version has no `blobs`.
 
-    `origin` is the version that brought its examples, if that is an earlier one.
+    `negatives` are honest sessions that the head must not flag. `owners` maps a blob to the hash
+    of its player. `origin` is the version that brought the examples, if that is an earlier one.
     """
 
-    blobs: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)]
-    counters: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)] = ()
+    blobs: _Blobs
+    negatives: _Blobs = msgspec.field(default=(), name="counters")
     owners: dict[str, str] = {}
     origin: int | None = None
 
@@ -147,7 +149,7 @@ def pack_example(points: Points) -> bytes:
     points = points[-MAX_EXAMPLE_POINTS:]
     while True:
         rows = points.astype(_PACKED).view(np.uint8).reshape(-1, _PACKED.itemsize)
-        blob = bytes([FORMAT]) + zlib.compress(rows.T.tobytes())  # Like bytes side by side.
+        blob = bytes([FORMAT]) + zlib.compress(rows.T.tobytes())  # Columns compress best.
         if len(blob) <= MAX_EXAMPLE_BYTES:
             return blob
         points = points[-int(0.95 * len(points) * MAX_EXAMPLE_BYTES / len(blob)) :]

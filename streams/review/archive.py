@@ -47,7 +47,7 @@ class Finding:
 
     @cached_property
     def digest(self) -> str:
-        """What it goes by as an example."""
+        """The name that its blob has, if it becomes an example."""
         return records.digest(records.pack_example(self.example()))
 
     def points(self) -> Points:

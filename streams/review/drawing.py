@@ -11,7 +11,7 @@ from detector.interface import Uploads
 from detector.points import EventType, Points, are_positions
 
 _CANVAS, _MARGIN = np.array([320, 180]), 12
-_EVENTS, _TRAIL_MS, _TRAIL_PIECES = 64, 120_000, 100
+EVENTS, _TRAIL_MS, _TRAIL_PIECES = 64, 120_000, 100
 """How much of a session's end is drawn."""
 _STROKE_POINTS = 60
 _JUMP = 8
@@ -46,10 +46,13 @@ class Drawing:
     is_trail: bool
 
 
-def draw(points: Points) -> Drawing:
-    """Touches event by event, or an avatar's trail from above."""
+def draw(points: Points, seen: int | None = None) -> Drawing:
+    """An avatar's trail from above, or touches event by event, up to the first `seen` events."""
     trail = are_positions(points)
-    found = _trail(points) if trail else event_lines(points, _EVENTS)
+    return draw_lines(_trail(points) if trail else event_lines(points, EVENTS, seen), trail)
+
+
+def draw_lines(found: list[Line], trail: bool) -> Drawing:
     if not (lines := sorted(found, key=lambda line: line.t)):
         return Drawing([], 0, trail)
     began, span, strokes = lines[0].t, lines[-1].t - lines[0].t, []

@@ -10,8 +10,8 @@ from detector.errors import TapwatchError
 from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.patterns import records
-from streams.patterns.edit import Edit
 from streams.patterns.publisher import Publisher
+from streams.patterns.versions import add_negative
 from streams.reader import AlertReader
 from streams.review.archive import Finding
 
@@ -37,7 +37,7 @@ def mark_wrong(publisher: Publisher, finding: Finding, reason: str) -> int | Non
         for field, version in versions.items():
             if version is not None and len(points):
                 blob = records.pack_example(points)
-                revised[field] = _respect(publisher, edit, alert, version, blob)
+                revised[field] = add_negative(publisher, edit, alert, version, blob)
         if revised:
             edit.point(path, pointer, **revised)
         edit.note(f"marked the alert {alert.id} wrong", path)
@@ -80,19 +80,3 @@ def _retraction(publisher: Publisher, alert: Alert, reason: str) -> Record:
     value = replace(alert, kind="retraction", evidence=evidence, time=int(1000 * time.time()))
     topic = topics.shadow if alert.shadow else topics.alerts
     return Record(topic, alert.session.encode(), msgspec.json.encode(value))
-
-
-def _respect(publisher: Publisher, edit: Edit, alert: Alert, version: int, blob: bytes) -> int:
-    """Add a version that has this counter-example too, and no longer has it as an example."""
-    path, name = publisher.patterns + alert.pattern, records.digest(blob)
-    old = edit.catalog.manifest(path, version)
-    blobs = tuple(each for each in old.blobs if each != name)
-    if old.blobs and not blobs:
-        raise TapwatchError(f"this is the only example of {alert.pattern}; roll that back instead")
-    counters = (*(each for each in old.counters if each != name), name)[-records.MAX_EXAMPLES :]
-    known = edit.catalog.blobs | {name: blob}
-    examples, honest = ([known[each] for each in names] for names in (blobs, counters))
-    publisher.fitter.fit(alert.pattern, examples, honest, publisher.fitter.reference()[1])
-    owner = {name: records.player_hash(alert.player)} if alert.player else {}
-    edit.store({name: blob})
-    return edit.revise(path, version, blobs=blobs, counters=counters, owners=old.owners | owner)

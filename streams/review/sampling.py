@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from heapq import heappush, heappushpop
 from typing import NamedTuple
@@ -12,13 +11,13 @@ import numpy as np
 from detector.points import Points, Recording
 from streams.kafka.clients import explained
 from streams.kafka.lookup import count_partitions
-from streams.kafka.reading import Reader, bounds
+from streams.kafka.reading import read_partition
 from streams.messages import Message
 from streams.settings import Connection
 from streams.worker.decoding import decode, to_array
 
 MOST_POINTS = 10_000
-"""Of one session."""
+"""Only this many of a session's first points are kept."""
 
 
 class _Input(NamedTuple):
@@ -94,10 +93,5 @@ def _tail(connection: Connection, messages: int) -> Iterator[_Input]:
     partitions = count_partitions(connection, topic)
     with explained(f"read {topic}"):
         for number in range(partitions):
-            first, end = bounds(connection, topic, number)
-            start = max(first, end - max(1, messages // partitions))
-            if start >= end:
-                continue
-            with closing(Reader(connection, topic, number, start)) as reader:
-                for batch in reader.read_to(end):
-                    yield from (_Input(each.key(), each.value()) for each in batch)
+            for each in read_partition(connection, topic, number, max(1, messages // partitions)):
+                yield _Input(each.key(), each.value())

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from streams.base.logs import log
 from streams.kafka.reading import Reader, bounds
-from streams.kafka.topics import Cluster
+from streams.kafka.topics import TopicMetadata
 from streams.kafka.transactions import Record, Writer
 from streams.observer import Step
 from streams.settings import Settings
 from streams.state import records
 from streams.state.folder import store_path
-from streams.state.records import Changes, Mark, Position, Stamp
+from streams.state.records import Changes, Offsets, Stamp
 from streams.state.store import Store, StoreError, wipe
 
 
@@ -23,7 +23,7 @@ class Checkpoint:
 
     outputs: Sequence[Record]
     changes: Changes
-    position: Position
+    offsets: Offsets
     expired_to: int
 
 
@@ -35,9 +35,13 @@ class Changelog:
     """
 
     def __init__(
-        self, settings: Settings, cluster: Cluster, partition: int, on_progress: Callable[[], None]
+        self,
+        settings: Settings,
+        metadata: TopicMetadata,
+        partition: int,
+        on_progress: Callable[[], None],
     ) -> None:
-        self._settings, self._cluster, self.partition = settings, cluster, partition
+        self._settings, self._metadata, self.partition = settings, metadata, partition
         self._topic = settings.changelog_topic
         with ExitStack() as undo:
             name = f"{settings.input_topic}-{partition}"
@@ -48,27 +52,25 @@ class Changelog:
             self.store, stamp = self._open_store(start, end)
             undo.callback(self.store.close)
             self._read(stamp, end, on_progress)
-            self.position = self._saved_position()
-            marks = self.store.under(records.MARK).items()
-            self.marks = {key: records.decode(value, Mark) for key, value in marks}
+            self.offsets = self._saved_offsets()
             self._resources = undo.pop_all()
 
     def commit(self, checkpoint: Checkpoint, passed: Callable[[int, Step], None]) -> None:
         """Steps 1 to 3 happen all or not at all. A crash before 4 leaves the store behind."""
-        position = records.encode(checkpoint.position)
+        offsets = records.encode(checkpoint.offsets)
 
         def write() -> None:
             if checkpoint.outputs:
                 self._writer.send(checkpoint.outputs)  # 1
                 passed(self.partition, "outputs")
             self._writer.send(self._record(*change) for change in checkpoint.changes)  # 2
-            self._writer.send([self._record(records.POSITION, position)], tracked=True)
+            self._writer.send([self._record(records.OFFSETS, offsets)], tracked=True)
             passed(self.partition, "changelog")
 
         offset = self._writer.commit(write)  # 3
-        self.position = checkpoint.position
+        self.offsets = checkpoint.offsets
         passed(self.partition, "committed")
-        changes = [*checkpoint.changes, (records.POSITION, position)]
+        changes = [*checkpoint.changes, (records.OFFSETS, offsets)]
         self.store.apply(changes, self._stamp(offset + 1), checkpoint.expired_to)  # 4
         passed(self.partition, "stored")
 
@@ -79,7 +81,7 @@ class Changelog:
         return Record(self._topic, key, value, self.partition)
 
     def _stamp(self, offset: int) -> Stamp:
-        return Stamp(self._cluster.ids[self._topic], offset, time.time())
+        return Stamp(self._metadata.ids[self._topic], offset, time.time())
 
     def _open_store(self, start: int, end: int) -> tuple[Store, Stamp]:
         path = store_path(self._settings, self.partition)
@@ -101,26 +103,26 @@ class Changelog:
         return store, stamp
 
     def _distrust(self, stamp: Stamp, start: int, end: int) -> str | None:
-        if stamp.changelog_id != self._cluster.ids[self._topic]:
+        if stamp.changelog_id != self._metadata.ids[self._topic]:
             return "it is from another cluster, or the changelog was made anew"
         if not start <= stamp.offset <= end:
             return f"it is at offset {stamp.offset}, and the changelog has {start} to {end}"
-        if time.time() - stamp.time > self._cluster.tombstone_seconds[self._topic]:
+        if time.time() - stamp.time > self._metadata.tombstone_seconds[self._topic]:
             return "it is older than delete.retention.ms, so it may have missed deletions"
         return None
 
     def _read(self, stamp: Stamp, end: int, on_progress: Callable[[], None]) -> None:
         if stamp.offset >= end:
             return
-        with closing(Reader(self._settings, self._topic, self.partition, stamp.offset)) as reader:
-            for messages in reader.read_to(end):
+        with closing(Reader(self._settings, self._topic, {self.partition: stamp.offset})) as reader:
+            for messages in reader.read_to({self.partition: end}):
                 if messages:
-                    stamp.offset = reader.position
+                    stamp.offset = reader.positions[self.partition]
                     self.store.apply([(m.key() or b"", m.value()) for m in messages], stamp)
                 on_progress()
 
-    def _saved_position(self) -> Position:
-        if value := self.store.get(records.POSITION):
-            return records.decode(value, Position)
+    def _saved_offsets(self) -> Offsets:
+        if value := self.store.get(records.OFFSETS):
+            return records.decode(value, Offsets)
         start, _ = bounds(self._settings, self._settings.input_topic, self.partition)
-        return Position(start, start)
+        return Offsets(start, start)

@@ -13,7 +13,7 @@ SESSION = b"session/"
 """Followed by the session's key."""
 MARK = b"alerted/"
 """Followed by the alert's id."""
-POSITION = b"position"
+OFFSETS = b"position"
 HEADS = b"heads"
 SEGMENTS = b"segments"
 FORGOTTEN = b"forgotten"
@@ -50,7 +50,7 @@ class Mark(msgspec.Struct, array_like=True):
 
     key: bytes
     first: int
-    pattern: str
+    label: str
 
 
 class Held(msgspec.Struct, array_like=True):
@@ -62,8 +62,11 @@ class Held(msgspec.Struct, array_like=True):
     alert: Alert
 
 
-class Position(msgspec.Struct):
-    """Sessions are as of offset `snapshot` and time `clock`. Below `emitted`, all output is out."""
+class Offsets(msgspec.Struct):
+    """The saved sessions reflect the input below `snapshot`, at the partition time `clock`.
+
+    Every alert and reject of the input below `emitted` has been committed.
+    """
 
     snapshot: int
     emitted: int
@@ -87,7 +90,7 @@ class Forgotten(msgspec.Struct):
 
 
 class Stamp(msgspec.Struct):
-    """Only in the store: it holds the changelog `changelog_id` below `offset`, as of `time`."""
+    """Says that the local store holds the changelog `changelog_id` below `offset`, as of `time`."""
 
     changelog_id: str
     offset: int

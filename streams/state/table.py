@@ -7,11 +7,11 @@ from typing import cast
 from msgspec.structs import replace
 
 from detector.interface import Sessions
+from streams.kafka.fetches import Fetched
 from streams.messages import Message
 from streams.state import records
 from streams.state.records import Changes, Session
 from streams.state.store import Store
-from streams.worker.decoding import Fetched
 
 
 class SessionTable:
@@ -19,7 +19,7 @@ class SessionTable:
         self._store, self._slots = store, slots
         self.changed: dict[bytes, Session] = {}
         self.saved: dict[bytes, Session] = {}
-        """In memory as in the store, the least recently changed first."""
+        """The sessions in memory that match the store, with the least recently changed first."""
         self._dropped: set[bytes] = set()
         self.expired_to = 0
 
@@ -86,7 +86,7 @@ class SessionTable:
         return len(keys)
 
     def snapshot(self) -> Changes:
-        """Everything since the last one. The store must have it before the table is used again."""
+        """Return the changes since the last call. Store them before the table is used again."""
         changes: Changes = [(records.SESSION + key, None) for key in self._dropped]
         for key, session in self.changed.items():
             if isinstance(session.state, int):

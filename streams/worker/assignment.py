@@ -9,7 +9,7 @@ from confluent_kafka import KafkaException
 from detector.interface import Sessions
 from streams.base.logs import log
 from streams.kafka.fetches import Cursor
-from streams.kafka.topics import Cluster
+from streams.kafka.topics import TopicMetadata
 from streams.settings import Settings
 from streams.state.changelog import Changelog
 from streams.state.folder import prune, store_path
@@ -22,17 +22,17 @@ _RESTORES_AT_ONCE = 6
 class Assignment:
     """Restores run on other threads, so that they hold up neither scoring nor a rebalance."""
 
-    def __init__(self, settings: Settings, cluster: Cluster) -> None:
+    def __init__(self, settings: Settings, metadata: TopicMetadata) -> None:
         self.ready: dict[int, Partition] = {}
         self.cursors: dict[int, Cursor] = {}
         self.restoring: dict[int, Future[Changelog]] = {}
         self.restore_moved_at = 0.0
-        self._settings, self._cluster = settings, cluster
+        self._settings, self._metadata = settings, metadata
         self._cancel, self._topic = threading.Event(), settings.changelog_topic
         self._log = log.bind(lane=settings.lane)
 
     def take(self, numbers: set[int]) -> None:
-        prune(self._settings, numbers, self._cluster.tombstone_seconds[self._topic])
+        prune(self._settings, numbers, self._metadata.tombstone_seconds[self._topic])
         self._cancel.clear()
         self.restore_moved_at = time.monotonic()
         pool = ThreadPoolExecutor(_RESTORES_AT_ONCE, "tapwatch-restore")
@@ -48,8 +48,8 @@ class Assignment:
             except BaseException:
                 changelog.close()
                 raise
-            self.cursors[number] = Cursor(changelog.position.snapshot)
-            saved = changelog.position
+            self.cursors[number] = Cursor(changelog.offsets.snapshot)
+            saved = changelog.offsets
             self._log.info(
                 "restored", partition=number, snapshot=saved.snapshot, emitted=saved.emitted
             )
@@ -70,7 +70,7 @@ class Assignment:
         while True:
             try:
                 self._on_progress()
-                return Changelog(self._settings, self._cluster, number, self._on_progress)
+                return Changelog(self._settings, self._metadata, number, self._on_progress)
             except StoreError as error:
                 if wiped:
                     raise

@@ -42,7 +42,7 @@ class Checkpointer:
 
         Snapshots go last and one by one, as each is a second copy of its sessions.
         """
-        alerting = [each for each in partitions if each.has_outputs and each not in snapshots]
+        alerting = [each for each in partitions if each.outbox.outputs and each not in snapshots]
         if not alerting and not snapshots:
             return
         with self._metrics.checkpoints.time():

@@ -4,13 +4,14 @@ import json
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import UNSET
 
 from detector.points import ACTIONS, EVENT_TYPES, POINT, Points, map_code
+from streams.kafka.fetches import Fetched
 from streams.lanes import Lane
 from streams.messages import (
     MAX_KEY_BYTES,
@@ -25,20 +26,9 @@ _decode_position = msgspec.json.Decoder(PositionMessage).decode
 _ACTIONS = {name: int(code) for name, code in [(None, 0), *ACTIONS.items()]}
 _TYPES = {name: int(code) for name, code in [(None, 0), *EVENT_TYPES.items()]}
 _pack_touch = struct.Struct("=dddq4xBB2x").pack
-"""A `POINT` with no `z`."""
+"""Packs the bytes of a `POINT` that has no `z`."""
 _FRAME_BYTES = 5
 """Schema Registry's zero byte and four-byte id."""
-
-
-class Fetched(Protocol):
-    @property
-    def key(self) -> bytes | None: ...
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
 
 
 class RejectError(Exception):
@@ -56,9 +46,9 @@ class Decoded:
     messages: list[Message] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
     points: list[Any] = field(default_factory=list)
-    """Points, and the messages that are one."""
+    """A message that holds a single point in its own fields stands here as that point."""
     rejects: list[tuple[Fetched, str, str]] = field(default_factory=list)
-    """Each with its reason and detail."""
+    """Each refused record comes with its reason and detail."""
 
 
 def decode(records: Iterable[Fetched], lane: Lane) -> Decoded:
@@ -93,7 +83,7 @@ def _touches(points: Sequence[Any]) -> Points:
             _pack_touch(p.t, p.x, p.y, p.pointer or 0, _ACTIONS[p.action], _TYPES[p.type])
             for p in points
         ]
-    except struct.error:  # A null, or a NaN in quotes.
+    except struct.error:  # Some number is null, or is NaN in quotes.
         for p in points:
             p.t, p.x, p.y = (float("nan" if each is None else each) for each in (p.t, p.x, p.y))
         return _touches(points)
@@ -105,7 +95,7 @@ def _positions(points: Sequence[Any]) -> Points:
     array["t"] = np.array([point.t for point in points], np.float64)
     array["x"] = np.array([point.x for point in points], np.float64)
     array["y"] = np.array([point.y for point in points], np.float64)
-    with np.errstate(over="ignore"):  # Too high to hold is infinite, and dropped like NaN.
+    with np.errstate(over="ignore"):  # An overflow is infinite, and is dropped like NaN.
         array["z"] = np.array([point.z for point in points], np.float64)
     maps = [point.map for point in points]
     codes = {name: name if isinstance(name, int) else map_code(name) for name in set(maps)}

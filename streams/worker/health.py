@@ -14,17 +14,17 @@ from streams.lanes import Lane
 
 
 class Health:
-    """Of one lane."""
+    """The readiness and liveness of one lane."""
 
     def __init__(self, stall_seconds: float) -> None:
         self.waiting_for: str | None = "the broker"
         """What keeps the worker from being ready."""
-        self.owes_since: float | None = None
-        """Since when progress has been due, on the monotonic clock. None while none is."""
+        self.stalled_since: float | None = None
+        """The monotonic time since which progress has been due, or None if there is no work."""
         self._stall_seconds = stall_seconds
 
     def live(self) -> bool:
-        since = self.owes_since
+        since = self.stalled_since
         return since is None or time.monotonic() - since < self._stall_seconds
 
 

@@ -12,19 +12,20 @@ import numpy as np
 from detector.interface import UNJUDGED, Looks, Uploads
 from detector.points import POINT
 from streams.base.logs import Throttle
-from streams.messages import Alert, alert_id, join_label, split_label
+from streams.kafka.fetches import Fetched
+from streams.messages import Alert, Shadow, alert_id, join_label, split_label
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state.records import Session
-from streams.worker.decoding import Fetched, decode, to_array
-from streams.worker.drift.guard import Router, hold
+from streams.worker.decoding import decode, to_array
+from streams.worker.drift.guard import DriftGuard
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
 
 _EXPIRED_AT_ONCE = 2000
 _DECODED_AT_ONCE = 256
-"""Messages: few enough that their objects become arrays while still in the cache."""
+"""So few messages that their objects become arrays while they are still in the CPU's cache."""
 
 
 class _Expiry(NamedTuple):
@@ -64,7 +65,7 @@ class Judge:
     def __init__(
         self, settings: Settings, scorer: AnyScorer, metrics: Metrics, observer: Observer | None
     ) -> None:
-        self.slots, self.router = scorer.new_sessions(), Router(settings.lane)
+        self.slots, self.guard = scorer.new_sessions(), DriftGuard(settings.lane)
         self._scorer, self._budget, self._lane = scorer, settings.budget, settings.lane
         self._metrics, self._observer = metrics, observer
         self._unjudged, self._rejected = Throttle("session not judged"), Throttle("rejected")
@@ -81,7 +82,7 @@ class Judge:
     def _admit(self, batch: Batch, partition: Partition, records: Sequence[Fetched]) -> None:
         decoded = decode(records, self._lane)
         sessions, slots, ends = partition.table.admit(
-            decoded.records, decoded.messages, partition.clock
+            decoded.records, decoded.messages, partition.clock.now
         )
         batch.ends += [len(batch.slots) + end for end in ends]
         batch.partitions += [partition] * len(slots)
@@ -93,7 +94,7 @@ class Judge:
         if partition.live:
             self._metrics.consumed(len(records), len(decoded.points))
             for record, reason, detail in decoded.rejects:
-                partition.reject(record, reason, detail)
+                partition.outbox.reject(record, reason, detail)
                 self._metrics.rejected(reason)
                 self._rejected.warn(
                     reason, lane=self._lane, partition=partition.number, offset=record.offset
@@ -118,13 +119,12 @@ class Judge:
         if not batch.slots:
             return
         looks = self._scorer.step(self.slots, batch.uploads(), heads.heads, self._budget)
-        self.router.poll(looks, heads, batch.partitions, batch.sessions)
+        self.guard.poll(looks, heads, batch.partitions, batch.sessions)
         for upload, alert in self._alerts(batch, looks, heads):
             record = batch.records[upload]
             batch.partitions[upload].alert(record.key or b"", batch.sessions[upload], alert)
             if alert.shadow:
                 self._metrics.shadowed(alert.pattern, alert.shadow)
-                hold(batch.partitions[upload], record.key or b"", batch.sessions[upload], alert)
             else:
                 self._metrics.raised(alert.pattern, record.timestamp)
         self._metrics.looked(looks)
@@ -137,7 +137,7 @@ class Judge:
 
     def release(self, heads: Heads) -> None:
         """Raise the alerts that a burst of cheats, mistaken for drift, sent to shadow."""
-        for pattern in self.router.release(heads, now := int(time.time() * 1000)):
+        for pattern in self.guard.release(heads, now := int(time.time() * 1000)):
             self._metrics.raised(pattern, now)
 
     def _alerts(self, batch: Batch, looks: Looks, heads: Heads) -> Iterator[tuple[int, Alert]]:
@@ -147,7 +147,7 @@ class Judge:
             if head in session.alerted or not partition.live:
                 continue
             record, t = batch.records[upload], float(looks.t[look])
-            shadow = self.router.route(head, heads, partition, session, record.timestamp)
+            shadow = self._route(head, heads, partition, session, record.timestamp)
             pattern = split_label(head)[1]
             if (label := join_label(shadow, pattern)) in session.alerted:
                 continue
@@ -172,6 +172,15 @@ class Judge:
                 shadow=shadow,
             )
             yield upload, alert
+
+    def _route(
+        self, head: str, heads: Heads, partition: Partition, session: Session, now_ms: int
+    ) -> Shadow | None:
+        """Say why this head's alert goes to the shadow topic, or return None if it does not."""
+        if heads.exempts(session.player, now_ms):
+            return "exempt"
+        muted = self.guard.mutes(head, heads, partition, session)
+        return "drift" if muted else split_label(head)[0]
 
     def _report_end(self, name: str, slot: int) -> None:
         summary = self.slots.summary(slot)

@@ -111,7 +111,7 @@ class Metrics:
         self._clear(self._all.versions)
         for pattern, version in heads.versions.items():
             self._all.versions.labels(self._lane, pattern).set(version)
-            self._all.alerts.labels(self._lane, pattern)  # One that starts at 1 shows no increase.
+            self._all.alerts.labels(self._lane, pattern)  # Prometheus must see it at 0 first.
         self._all.reference.labels(self._lane, model).set(heads.reference)
         self._all.refused.labels(self._lane).set(len(heads.refused))
         self.silent(heads.silent)

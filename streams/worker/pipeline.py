@@ -6,13 +6,14 @@ from itertools import zip_longest
 
 from streams.base.logs import log
 from streams.kafka.fetches import Cursor, Fetch, Run
-from streams.kafka.topics import Cluster
+from streams.kafka.topics import TopicMetadata
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state.store import StoreError, wipe
 from streams.worker.assignment import Assignment
 from streams.worker.checkpoints import Checkpointer
+from streams.worker.erasure import erase
 from streams.worker.health import Health
 from streams.worker.judging import Batch, Judge
 from streams.worker.metrics import Metrics
@@ -31,13 +32,13 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
-        cluster: Cluster,
+        metadata: TopicMetadata,
         scorer: AnyScorer,
         health: Health,
         metrics: Metrics,
         observer: Observer | None,
     ) -> None:
-        self.assignment = Assignment(settings, cluster)
+        self.assignment = Assignment(settings, metadata)
         self._model, self._health, self._metrics = scorer.model, health, metrics
         self._observer = observer or Observer()
         self._judge = Judge(settings, scorer, metrics, observer)
@@ -50,10 +51,10 @@ class Pipeline:
         try:
             self.assignment.adopt(self._judge.slots)
             partitions = self.assignment.ready.values()
-            runs, self._judge.router.partitions = self._continuous(fetch), partitions
+            runs, self._judge.guard.partitions = self._continuous(fetch), partitions
             self._score(runs, heads)
             snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
-            snapshots |= {partition for partition in runs if partition.forget(heads.erasures)}
+            snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}
             self._judge.release(heads)
             self._checkpointer.commit(partitions, snapshots)
             self._checkpointer.evict(partitions)
@@ -78,7 +79,7 @@ class Pipeline:
         return {partition.number: partition.offset for partition in unsaved}
 
     def drop(self) -> None:
-        self._health.waiting_for, self._health.owes_since = "partitions", time.monotonic()
+        self._health.waiting_for, self._health.stalled_since = "partitions", time.monotonic()
         self._owned = set()
         self.assignment.drop()
         self._judge.reset()
@@ -89,7 +90,7 @@ class Pipeline:
         self._checkpointer.close()
 
     def _score(self, runs: Mapping[Partition, Run], heads: Heads) -> None:
-        """One step of the detector takes a stretch from every partition, nearly always its all."""
+        """Each step of the detector takes one stretch from every partition. Most have only one."""
         cuts = [partition.cut(run.records) for partition, run in runs.items()]
         for stretches in zip_longest(*cuts):
             batch = Batch()
@@ -125,10 +126,11 @@ class Pipeline:
         return runs
 
     def _follow_wall_clock(self, runs: Mapping[Partition, Run], heads: Heads) -> set[Partition]:
-        """Move time on where no input does. No replay could repeat that, so it is snapshotted."""
+        """Advance idle partitions' clocks. A replay cannot repeat that, so they need snapshots."""
         moved = set()
         for partition, run in runs.items():
-            if partition.live and (clock := partition.idle_clock(run.idle_at)) > partition.clock:
+            clock = partition.clock.when_idle(run.idle_at)
+            if partition.live and clock > partition.clock.now:
                 partition.note_heads(self._model, heads.reference, heads.versions)
                 self._judge.expire(partition, clock, heads)
                 moved.add(partition)
@@ -146,14 +148,14 @@ class Pipeline:
 
     def _report(self) -> None:
         assignment, now = self.assignment, time.monotonic()
-        owed = [now] if self._owned else []  # The next fetch is due even when it brings nothing.
-        owed += [assignment.restore_moved_at] if assignment.restoring else []
+        due = [now] if self._owned else []  # The next fetch is due even when it brings nothing.
+        due += [assignment.restore_moved_at] if assignment.restoring else []
         for partition in assignment.ready.values():
             if not partition.lag:
                 partition.moved_at = now
-            owed.append(partition.moved_at)
+            due.append(partition.moved_at)
             self._metrics.lagging(partition.number, partition.lag)
-        self._health.owes_since = min(owed, default=None)
+        self._health.stalled_since = min(due, default=None)
         self._health.waiting_for = "session state" if assignment.restoring else None
         self._metrics.restoring.set(len(assignment.restoring))
         offsets = ((number, each.offset) for number, each in assignment.ready.items())

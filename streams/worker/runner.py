@@ -14,7 +14,7 @@ from detector.interface import Uploads
 from detector.points import POINT
 from streams.base.logs import log
 from streams.kafka.reading import await_first_record
-from streams.kafka.topics import Cluster
+from streams.kafka.topics import TopicMetadata
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
@@ -33,7 +33,7 @@ class LaneRunner:
     observer: Observer | None
     stopping: threading.Event
 
-    def run(self, cluster: Cluster, scorer: AnyScorer) -> None:
+    def run(self, metadata: TopicMetadata, scorer: AnyScorer) -> None:
         """Score until `stopping` is set."""
         self.health.waiting_for = "the model"
         reloader = Reloader(self.settings, scorer, self.metrics, self.observer or Observer())
@@ -42,21 +42,21 @@ class LaneRunner:
             if not self._await_heads(reloader):
                 return
             watchers = (self.health, self.metrics, self.observer)
-            with closing(Pipeline(self.settings, cluster, scorer, *watchers)) as pipeline:
+            with closing(Pipeline(self.settings, metadata, scorer, *watchers)) as pipeline:
                 pipeline.drop()
                 agent = Agent(
                     self.settings, pipeline, lambda: cast(Heads, reloader.heads), self.stopping
                 )
                 asyncio.run(agent.run())
 
-    def run_when_used(self, cluster: Cluster, load: Callable[[], AnyScorer]) -> None:
+    def run_when_used(self, metadata: TopicMetadata, load: Callable[[], AnyScorer]) -> None:
         """Until its topic has had a message, the lane has no model, stores or group."""
         self.health.waiting_for = None
         self.metrics.silent("no_input")
         if await_first_record(self.settings, self.settings.input_topic, self.stopping):
             log.info("lane in use", lane=self.settings.lane)
             self.health.waiting_for = "the model"
-            self.run(cluster, load())
+            self.run(metadata, load())
 
     def _await_heads(self, reloader: Reloader) -> bool:
         """A worker that cannot judge must not join the group, or it would hold partitions idle."""

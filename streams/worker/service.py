@@ -33,7 +33,7 @@ class Worker:
     ) -> None:
         self.health, self.registry = Probes(), Registry()
         self.port = 0
-        """Of /metrics, /ready and /live, once they are served."""
+        """The port of /metrics, /ready and /live, once they are served."""
         self._settings, self._scorer, self._stopping = settings, scorer, threading.Event()
         self._main = self._runner(settings.lane, observer)
         self._others = [(self._runner(lane), load) for lane, load in (on_demand or {}).items()]
@@ -44,12 +44,12 @@ class Worker:
         listener = serve(settings.http_host, settings.http_port, self.health, self.registry)
         with claim(settings.state_dir), listener as self.port, explained("go on working"):
             log.info("starting", model=self._scorer.model, broker=settings.broker, port=self.port)
-            cluster = prepare_topics(settings)
+            metadata = prepare_topics(settings)
             with ExitStack() as lanes:
                 for runner, load in self._others:
-                    task = partial(runner.run_when_used, cluster, load)
+                    task = partial(runner.run_when_used, metadata, load)
                     lanes.enter_context(alongside(task, self._stopping))
-                self._main.run(cluster, self._scorer)
+                self._main.run(metadata, self._scorer)
         log.info("stopped")
 
     def stop(self) -> None:

@@ -35,7 +35,7 @@ __all__ = [
 CHANGELOG_KINDS = {
     b"session": records.Session,
     b"alerted": records.Mark,
-    b"position": records.Position,
+    b"position": records.Offsets,
     b"heads": records.InForce,
     b"segments": Segments,
     b"held": records.Held,

@@ -46,8 +46,8 @@ class Totals:
         return Summary(self.slots[slot][0], self.slots[slot][0], 1, None)
 
 
-def _respecting(threshold, counters):
-    return max([threshold, *(float(points["x"].sum()) + END_BONUS for points in counters)])
+def _above(threshold, negatives):
+    return max([threshold, *(float(points["x"].sum()) + END_BONUS for points in negatives)])
 
 
 class AddingScorer:
@@ -70,14 +70,14 @@ class AddingScorer:
             raise FormatError("another model's reference")
         return self.model
 
-    def fit(self, examples, reference, counters=()):
+    def fit(self, examples, reference, negatives=()):
         if examples[0]["x"][0] < 0 or not (self._shipped or reference):
             raise RefusedError("it would flag everyone")
-        return _respecting(float(examples[0]["x"][0]), counters)
+        return _above(float(examples[0]["x"][0]), negatives)
 
-    def shipped_heads(self, reference, counters=None):
-        honest = (counters or {}).get("heavy", ())
-        return {"heavy": _respecting(LIMIT, honest)} if self._shipped else {}
+    def shipped_heads(self, reference, negatives=None):
+        honest = (negatives or {}).get("heavy", ())
+        return {"heavy": _above(LIMIT, honest)} if self._shipped else {}
 
     def describe_reference(self, reference):
         return {"sessions": 1, "players": 1, "set_aside": 0}

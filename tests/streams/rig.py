@@ -6,10 +6,9 @@ from http.client import HTTPConnection
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from replay.chaos.audit import read_all
 from streams.background import BackgroundWorker
 from streams.kafka.clients import new_admin, new_producer
-from streams.kafka.reading import bounds
+from streams.kafka.reading import bounds, read_partition
 from streams.kafka.topics import prepare_topics
 from streams.messages import decode_alert, encode_message
 from streams.observer import Observer
@@ -70,7 +69,7 @@ class Rig:
 
     def read(self, topic):
         numbers = self._partitions(topic)
-        return [each for number in numbers for each in read_all(self.settings, topic, number)]
+        return [each for number in numbers for each in read_partition(self.settings, topic, number)]
 
     def alerts(self):
         return [decode_alert(message.value()) for message in self.read(self.topics.alerts)]

@@ -5,10 +5,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from detector.points import EVENT_TYPES
 from replay.playback.outcome import Outcome
 from replay.playback.report.curves import draw_curves
-from replay.playback.report.drawings import DRAWN_EVENTS, draw_galleries
+from replay.playback.report.drawings import draw_galleries
 from replay.playback.scores import score
 from replay.playback.tables import tabulate, totals
 from streams.base.text import printable
+from streams.review.drawing import EVENTS
 
 
 def render_report(outcome: Outcome) -> str:
@@ -27,5 +28,5 @@ def render_report(outcome: Outcome) -> str:
         charts=draw_curves(score(outcome)),
         galleries=draw_galleries(outcome),
         event_types=EVENT_TYPES,
-        drawn_events=DRAWN_EVENTS,
+        drawn_events=EVENTS,
     )

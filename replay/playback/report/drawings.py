@@ -1,7 +1,7 @@
 """Drawings of caught, missed and wrongly flagged sessions, event by event or as a trail."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
 import numpy as np
@@ -10,34 +10,17 @@ from detector.avatar.resampling import follow_session
 from detector.points import HUMAN, EventType
 from replay.playback.outcome import Outcome, Verdict
 from streams.lanes import Lane
-from streams.review.drawing import Places, event_lines, fit_to_canvas, to_spots
+from streams.review.drawing import Drawing, Line, draw, draw_lines
 
-DRAWN_EVENTS = 60
 _DRAWINGS = 12
 """In a gallery, at most."""
-
-
-@dataclass(frozen=True)
-class Stroke:
-    """An event's type and SVG path, and its start as a share of the time drawn."""
-
-    type: int
-    path: str
-    time: float
-
-
-@dataclass(frozen=True)
-class Drawing:
-    verdict: Verdict
-    strokes: list[Stroke]
-    seconds: float
 
 
 @dataclass(frozen=True)
 class Gallery:
     title: str
     sessions: int
-    drawings: list[Drawing]
+    drawings: list[tuple[Verdict, Drawing]]
 
 
 def draw_galleries(outcome: Outcome) -> list[Gallery]:
@@ -46,9 +29,9 @@ def draw_galleries(outcome: Outcome) -> list[Gallery]:
     for verdict in outcome.scored:
         if title := _gallery(verdict, patterns):
             groups.setdefault(title, []).append(verdict)
-    draw = _draw_trail if outcome.scenario.lane is Lane.POSITIONS else _draw_touches
+    drawn = _draw_trail if outcome.scenario.lane is Lane.POSITIONS else _draw_touches
     return [
-        Gallery(title, len(verdicts), [draw(verdict) for verdict in _varied(verdicts)])
+        Gallery(title, len(verdicts), [(each, drawn(each)) for each in _varied(verdicts)])
         for title, verdicts in groups.items()
     ]
 
@@ -78,29 +61,17 @@ def _draw_trail(verdict: Verdict) -> Drawing:
     """Draw from above the trail that the first alert saw, or else the session's last look."""
     trails, _ = follow_session(verdict.entry.points())
     if not len(trails.looks):
-        return Drawing(verdict, [], 0.0)
+        return draw_lines([], True)
     steps = min(verdict.alerts.values(), default=trails.looks["steps"][-1])
     runs, seconds = trails.runs(int(np.searchsorted(trails.looks["steps"], steps)))
-    starts = np.cumsum([0, *map(len, runs)])
-    paths = _to_svg([run[:, :2] * [1.0, -1.0] for run in runs])
-    shares = (starts[:-1] / starts[-1]).tolist()
-    strokes = [Stroke(EventType.DRAG.value, *each) for each in zip(paths, shares, strict=True)]
-    return Drawing(verdict, strokes, seconds)
+    starts = np.cumsum([0, *map(len, runs)]).tolist()
+    lines = [
+        Line(EventType.DRAG.value, 1000 * seconds * start / starts[-1], run[:, :2] * [1.0, -1.0])
+        for start, run in zip(starts, runs, strict=False)
+    ]
+    return replace(draw_lines(lines, True), seconds=seconds)
 
 
 def _draw_touches(verdict: Verdict) -> Drawing:
     """Draw the events that led up to the first alert, or else the session's last."""
-    seen = min(verdict.alerts.values(), default=None)
-    if not (lines := event_lines(verdict.entry.points(), DRAWN_EVENTS, seen)):
-        return Drawing(verdict, [], 0.0)
-    began, paths = min(line.t for line in lines), _to_svg([line.places for line in lines])
-    span = max(line.t for line in lines) - began
-    strokes = [
-        Stroke(line.type, path, (line.t - began) / (span or 1))
-        for line, path in zip(lines, paths, strict=True)
-    ]
-    return Drawing(verdict, strokes, span / 1000)
-
-
-def _to_svg(paths: list[Places]) -> list[str]:
-    return [f"M{' '.join(to_spots(path))}h0" for path in fit_to_canvas(paths)]
+    return draw(verdict.entry.points(), min(verdict.alerts.values(), default=None))

@@ -1,4 +1,4 @@
-"""Whether an alert accuses a player, or goes to the shadow topic."""
+"""Muting a pattern in a segment that has drifted, and raising what was held back by mistake."""
 
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -8,18 +8,14 @@ from msgspec.structs import asdict, replace
 from detector.interface import Looks
 from streams.base.logs import log
 from streams.lanes import Lane
-from streams.messages import Alert, Shadow, alert_id, split_label
+from streams.messages import alert_id, split_label
 from streams.patterns.heads import Heads
-from streams.state.records import Held, Session
-from streams.worker.drift.votes import NO_SEGMENT, Poll, Segments, Tally, Vote, voter_of
+from streams.state.records import Session
+from streams.worker.drift.votes import NO_SEGMENT, Poll, Tally, Vote, voter_of
 from streams.worker.partition import Partition
 
-HOLD_MS = 600_000
-"""An update lasts. A segment that is ordinary again this soon had a burst of cheats."""
-MOST_HELD = 100
 
-
-class Router:
+class DriftGuard:
     """Polls all of a worker's partitions together. Its work is per session, never per message."""
 
     def __init__(self, lane: Lane) -> None:
@@ -40,7 +36,7 @@ class Router:
             if (session := sessions[upload]).polled == stamp:
                 continue
             session.polled, voter = stamp, _voter(partitions[upload], session)
-            tallies = _segments(partitions[upload], heads).touch(session.segment_name)
+            tallies = partitions[upload].drift.since(heads.reference).touch(session.segment_name)
             for gone in tallies.keys() - looks.patterns:
                 del tallies[gone]
             scored = (looks.scores[look].tolist(), looks.thresholds[look].tolist())
@@ -54,22 +50,18 @@ class Router:
         for segment, head in muted:  # It may have recovered, with no alert to show it.
             self._drifting(segment, head, heads)
 
-    def route(
-        self, head: str, heads: Heads, partition: Partition, session: Session, now_ms: int
-    ) -> Shadow | None:
-        """Why this head's alert goes to the shadow topic; None if it does not."""
-        if heads.exempts(session.player, now_ms):
-            return "exempt"
+    def mutes(self, head: str, heads: Heads, partition: Partition, session: Session) -> bool:
+        """Count a head's alert as its player's vote, and say whether drift sends it to shadow."""
         segment = session.segment_name
-        tally = _segments(partition, heads).touch(segment).setdefault(head, Tally())
+        tally = partition.drift.since(heads.reference).touch(segment).setdefault(head, Tally())
         if tally.votes.get(voter := _voter(partition, session)) is not Vote.FLAGGED:
             tally.cast(voter, Vote.FLAGGED)
             self._muted.pop((segment, head), None)
-        return split_label(head)[0] or ("drift" if self._drifting(segment, head, heads) else None)
+        return not split_label(head)[0] and self._drifting(segment, head, heads)
 
     def release(self, heads: Heads, now_ms: int) -> list[str]:
         """Raise the held alerts whose segment is ordinary again, and return their patterns."""
-        waiting = [(each, held) for each in self.partitions for held in each.held.values()]
+        waiting = [(each, held) for each in self.partitions for held in each.drift.held.values()]
         if not waiting or not all(partition.live for partition in self.partitions):
             return []
         ordinary = cache(lambda at, head: Poll.of(self._tallies(at, head, heads)).ordinary)
@@ -78,13 +70,13 @@ class Router:
             alert, pattern = held.alert, held.alert.pattern
             fitted = (alert.pattern_version, alert.reference_version)
             if (
-                partition.clock > held.until
+                partition.clock.now > held.until
                 or fitted != (heads.versions.get(pattern), heads.reference)
                 or heads.exempts(alert.player, now_ms)
             ):
-                partition.unhold(held)
+                partition.drift.unhold(held)
             elif ordinary(alert.segment, pattern):
-                partition.unhold(held)
+                partition.drift.unhold(held)
                 session = partition.table.change(held.key)
                 if session and session.first == held.first and pattern not in session.alerted:
                     identity = alert_id(alert.lane, held.key, held.first, pattern)
@@ -93,7 +85,9 @@ class Router:
         return raised
 
     def _tallies(self, segment: str, head: str, heads: Heads) -> list[Tally]:
-        found = (_segments(each, heads).tallies.get(segment, {}) for each in self.partitions)
+        found = (
+            each.drift.since(heads.reference).tallies.get(segment, {}) for each in self.partitions
+        )
         return [tallies[head] for tallies in found if head in tallies]
 
     def _drifting(self, segment: str, head: str, heads: Heads) -> bool:
@@ -103,7 +97,7 @@ class Router:
             poll = Poll.of(tallies := self._tallies(segment, head, heads))
             since = [tally.muted_at for tally in tallies if tally.muted_at is not None]
             muted = not poll.ordinary if since else poll.moved and poll.floods
-            start = min(since or [max(partition.clock for partition in self.partitions)])
+            start = min(since or [max(partition.clock.now for partition in self.partitions)])
             for tally in tallies:
                 tally.muted_at = start if muted else None
             self._muted[segment, head] = muted
@@ -111,21 +105,6 @@ class Router:
                 event = "segment drifted, pattern in shadow there" if muted else "segment recovered"
                 self._log.warning(event, segment=segment, pattern=head, **asdict(poll))
         return self._muted[segment, head]
-
-
-def hold(partition: Partition, key: bytes, session: Session, alert: Alert) -> None:
-    """Keep an alert from the start of a drift, which may yet prove to be a burst of cheats."""
-    if alert.shadow == "drift" and len(partition.held) < MOST_HELD:
-        tally = partition.segments.tallies[session.segment_name][alert.pattern]
-        if partition.clock <= (until := (tally.muted_at or partition.clock) + HOLD_MS):
-            partition.hold(Held(key, session.first, until, alert))
-
-
-def _segments(partition: Partition, heads: Heads) -> Segments:
-    """Distance from an earlier reference says nothing about this one."""
-    if partition.segments.reference != heads.reference:
-        partition.segments = Segments(heads.reference)
-    return partition.segments
 
 
 def _voter(partition: Partition, session: Session) -> int:

@@ -21,7 +21,7 @@ MOST_SEGMENTS = 128
 NO_SEGMENT = ""
 _OUTBREAK = 0.3
 _SIGMAS = 3.7
-"""So six players of six are the fewest that can show a move."""
+"""With this margin for chance, it takes at least six players to show a move."""
 _FLOOD_SHARE, _FLOOD_PLAYERS = 0.01, 3
 _ORDINARY_SHARE, _ORDINARY_PLAYERS = 0.45, 16
 _MOST_BYTES = 400_000
@@ -102,7 +102,7 @@ class Poll(msgspec.Struct, frozen=True):
 
     @property
     def ordinary(self) -> bool:
-        """Stricter than not having moved, so that a verdict does not flap."""
+        """This is stricter than not having moved, so that the verdict does not flap."""
         return self.players >= _ORDINARY_PLAYERS and self.high <= _ORDINARY_SHARE * self.players
 
     @property
@@ -111,5 +111,5 @@ class Poll(msgspec.Struct, frozen=True):
 
 
 def voter_of(name: str) -> int:
-    """Too short to name anyone, and long enough to tell a few hundred players apart."""
+    """The hash is too short to name anyone, but it tells a few hundred players apart."""
     return zlib.crc32(name.encode(errors="backslashreplace")) & 0xFFFFF

@@ -83,7 +83,7 @@ def test_drawings_are_sorted_by_verdict_and_end_at_the_alert(outcome):
         "Wrongly flagged": 1,
         "Flagged, without a label": 1,
     }
-    assert len(galleries["Wrongly flagged"].drawings[0].strokes) == 25
+    assert len(galleries["Wrongly flagged"].drawings[0][1].strokes) == 25
 
 
 class Page(HTMLParser):

@@ -1,14 +1,14 @@
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
 
-from streams.kafka.batches import Batch
+from streams.kafka.batches import RecordBatch
 
 
 def batch_of(count):
     builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 2**20)
     for offset in range(count):
         builder.append(offset, 0, b"key", b"%d" % offset, [])
-    return Batch(MemoryRecords(bytes(builder.build())).next_batch())
+    return RecordBatch(MemoryRecords(bytes(builder.build())).next_batch())
 
 
 def test_a_batch_poses_as_its_last_record():

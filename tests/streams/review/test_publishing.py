@@ -14,7 +14,7 @@ def test_a_version_is_previewed_tried_in_shadow_promoted_and_rolled_back(studio)
     studio.add("aim", 50)
     studio.add("aim", 20, options=["--shadow", "--author", "night shift", "--reason", "ticket 7"])
     studio.until(aim=1, trial_aim=2)
-    assert re.search(r"aim +1 +live.*\n +aim +2 +shadow", studio.run("patterns", "list"))
+    assert re.search(r"aim +1 +live.*\naim +2 +shadow", studio.run("patterns", "list"))
     studio.play("cheat", 60)
     studio.play("honest", 30)
     assert studio.alerts() == [("cheat", "aim", 1)]
@@ -61,7 +61,7 @@ def test_a_cluster_of_alerts_becomes_a_pattern(studio):
     said = studio.run("discover", "--pattern", "heavy")
     assert "Clusters: 2" in said
     assert re.search(r"8 sessions of 1 players, like low-\d\n.*\n  - it adds up", said)
-    assert re.search(r"Player.*\n +farm +8 +heavy", studio.run("players"))
+    assert re.search(r"Player.*\nfarm +8 +heavy", studio.run("players"))
     studio.run("discover", "--pattern", "heavy", "--like", "high-3", "--name", "big")
     studio.until(big=1)
     studio.play("next", 950)

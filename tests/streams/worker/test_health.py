@@ -16,9 +16,9 @@ def test_one_lane_can_make_the_worker_unready_or_not_live():
     touches.waiting_for, positions.waiting_for = None, "session state"
     with serve("127.0.0.1", 0, probes, Registry()) as port:
         assert get(port, "/ready") == (503, "waiting for session state (positions)\n")
-        positions.waiting_for, touches.owes_since = None, time.monotonic()
+        positions.waiting_for, touches.stalled_since = None, time.monotonic()
         assert [get(port, path)[0] for path in ("/ready", "/live", "/other")] == [200, 200, 404]
-        touches.owes_since -= 1001
+        touches.stalled_since -= 1001
         assert get(port, "/live")[0] == 503
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from replay.chaos.audit import Input
 from streams.settings import Settings
-from streams.state.records import Position
+from streams.state.records import Offsets
 from streams.worker.partition import Partition
 from tests.streams.fakes import Totals
 
@@ -14,12 +14,12 @@ EMPTY = SimpleNamespace(get=lambda key: None, under=lambda prefix: {})
 
 def clocks(fetches, emitted):
     """Each record's partition time. No stretch may hold records from both sides of `emitted`."""
-    changelog = SimpleNamespace(partition=0, store=EMPTY, marks={}, position=Position(0, emitted))
+    changelog = SimpleNamespace(partition=0, store=EMPTY, offsets=Offsets(0, emitted))
     partition, found = Partition(Settings(session_seconds=60), changelog, Totals()), []
     for fetch in fetches:
         for clock, stretch in partition.cut(fetch):
             assert len({record.offset < emitted for record in stretch}) == 1
-            partition.clock = clock
+            partition.clock.now = clock
             found += [(record.offset, clock) for record in stretch]
     return found
 

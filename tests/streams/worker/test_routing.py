@@ -56,24 +56,31 @@ def test_an_update_causes_no_wave_while_outbreaks_are_alerted(game, logged):
     assert logged("segment drifted, pattern in shadow there")
 
 
-def test_the_real_detector_on_moved_buttons_and_on_a_simulated_outbreak(any_rig):
+def test_the_real_detector_on_an_update_that_a_pattern_flags_and_on_an_outbreak(any_rig):
+    """The update brings another kind of honest play, which a published pattern resembles."""
     rig, scorer = any_rig, TouchScorer.load()
+    moved = list(simulate("rookie", 72, 4, [HUMAN]))
+    for points in (each.points for each in moved):  # The buttons are close together, and held.
+        points["x"], points["y"], points["t"] = (
+            0.1 * points["x"],
+            0.1 * points["y"],
+            4 * points["t"],
+        )
     with Publisher(rig.settings, scorer) as publisher:
-        publisher.publish_reference(simulate("rookie", 300, 1, [HUMAN]))
-    cheats = list(simulate("rookie", 20, 2, ["auto-clicker"]))
-    unchanged = [*cheats, *simulate("rookie", 80, 3, [HUMAN])]
-    moved = list(simulate("rookie", 100, 4, [HUMAN]))
-    for points in (each.points for each in moved):  # Mirrored, smaller and lower.
-        points["x"], points["y"] = 2000 - 0.6 * points["x"], 300 + 0.6 * points["y"]
+        publisher.publish_reference(simulate("rookie", 200, 1, [HUMAN]))
+        publisher.publish_pattern("lookalike", [moved.pop().points for _ in range(12)])
+    cheats = list(simulate("rookie", 15, 2, ["auto-clicker"]))
+    unchanged = [*cheats, *simulate("rookie", 60, 3, [HUMAN])]
     with rig.worker(scorer) as worker:
         for segment, sessions in (("moved", moved), ("unchanged", unchanged)):
             for each in sessions:
                 message = encode_message(each.points[:3000], segment=segment, end=True)
-                rig.send(each.session, message)
+                rig.send(f"{segment}-{each.session}", message)
             rig.settle(worker)
+    assert len({alert.session for alert in in_segment(shadowed(rig), "moved")}) >= 30
+    assert len({alert.session for alert in in_segment(rig.alerts(), "moved")}) <= 8
     accused = {alert.session for alert in rig.alerts()}
-    assert len(accused & {each.session for each in moved}) <= 5
-    assert len(accused & {each.session for each in cheats}) >= 16
+    assert len(accused & {f"unchanged-{each.session}" for each in cheats}) >= 12
 
 
 def test_a_drifted_segment_and_its_held_alerts_outlast_a_restart(rig):

@@ -1,0 +1,50 @@
+"""What a partition will write in its next transaction."""
+
+import msgspec
+
+from streams.kafka.fetches import Fetched
+from streams.kafka.transactions import Record
+from streams.messages import Alert
+from streams.settings import Settings
+from streams.state import records
+from streams.state.records import Changes
+
+REJECT_BYTES = 64 * 1024
+
+
+class Outbox:
+    """`outputs` go to the topics that others read, and `changes` go to the changelog."""
+
+    def __init__(self, settings: Settings, partition: int) -> None:
+        self.outputs: list[Record] = []
+        self.changes: Changes = []
+        self._topics, self._settings, self._partition = settings.topics, settings, partition
+
+    def save(self, key: bytes, value: msgspec.Struct | None) -> None:
+        """None deletes the key."""
+        self.changes.append((key, None if value is None else records.encode(value)))
+
+    def alert(self, key: bytes, alert: Alert) -> None:
+        topic = self._topics.shadow if alert.shadow else self._topics.alerts
+        self.outputs.append(Record(topic, key, msgspec.json.encode(alert)))
+
+    def report_segments(self, report: bytes) -> None:
+        key = f"{self._settings.lane}/{self._partition}".encode()
+        self.outputs.append(Record(self._topics.segments, key, report, 0))
+
+    def reject(self, record: Fetched, reason: str, detail: str) -> None:
+        key, value = record.key, record.value
+        headers = {
+            "reason": reason,
+            "detail": detail.encode(errors="replace"),
+            "length": str(len(value or b"")),
+            "topic": self._settings.input_topic,
+            "partition": str(self._partition),
+            "offset": str(record.offset),
+        }
+        key, value = key and key[:REJECT_BYTES], value and value[:REJECT_BYTES]
+        self.outputs.append(Record(self._topics.rejects, key, value, headers=headers))
+
+    def take(self) -> tuple[list[Record], Changes]:
+        taken, self.outputs, self.changes = (self.outputs, self.changes), [], []
+        return taken
