@@ -10,8 +10,8 @@ from detector.points import HUMAN, Points, Recording
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import GAMES, KNOWN, NOVEL, TEST_SEEDS, simulate
 from replay.data.strokes import Indices
-from replay.evaluation.baselines import cluster_sessions
 from replay.evaluation.touch.grounds import Ground
+from replay.paper import cluster_sessions
 from replay.playback.tables import Table
 
 _SIMULATED_SESSIONS = 400

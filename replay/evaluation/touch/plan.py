@@ -10,7 +10,6 @@ from detector.points import HUMAN, Recording, player_key
 from detector.touch.reference import LEAST_SESSIONS
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import GAMES
-from replay.evaluation.baselines import NAMES
 from replay.evaluation.method import Method
 from replay.evaluation.touch.discovery import discovery
 from replay.evaluation.touch.grounds import Ground, Stage
@@ -18,6 +17,7 @@ from replay.evaluation.touch.ours import Ours
 from replay.evaluation.touch.rivals import paper_methods
 from replay.evaluation.touch.study import Study
 from replay.outputs import make_folder
+from replay.paper import NAMES
 from replay.playback.tables import Table
 from replay.playback.terminal import Terminal
 from replay.training.tasks import hosts_of

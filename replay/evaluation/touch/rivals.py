@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from replay.evaluation.baselines import STEPS, load_method, save_method, train_method
 from replay.evaluation.method import Method
+from replay.paper import STEPS, load_method, save_method, train_method
 from replay.playback.terminal import Terminal
 from replay.training.tasks import Source
 

@@ -9,9 +9,9 @@ from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
 from detector.points import Points
-from replay.evaluation.baselines.features import EXCERPTS, LEAST_EVENTS, describe
-from replay.evaluation.baselines.learning import RATE, new_network, optimise, plain_backward
-from replay.evaluation.baselines.networks import AutoEncoder
+from replay.paper.features import EXCERPTS, LEAST_EVENTS, describe
+from replay.paper.learning import RATE, new_network, optimise, plain_backward
+from replay.paper.networks import AutoEncoder
 
 NOISE = -1
 _BATCH = 32

@@ -9,17 +9,17 @@ from detector.core.serialisation import pack
 from detector.errors import FormatError, TapwatchError
 from detector.points import HUMAN, POINT, Action, EventType
 from replay.data.simulator import simulate
-from replay.evaluation.baselines import (
+from replay.paper import (
     NAMES,
     cluster_sessions,
     load_method,
     save_method,
     train_method,
 )
-from replay.evaluation.baselines.clustering import NOISE
-from replay.evaluation.baselines.episodes import episodes
-from replay.evaluation.baselines.features import describe
-from replay.evaluation.baselines.learning import (
+from replay.paper.clustering import NOISE
+from replay.paper.episodes import episodes
+from replay.paper.features import describe
+from replay.paper.learning import (
     Head,
     descend,
     meta_backward,
@@ -28,9 +28,9 @@ from replay.evaluation.baselines.learning import (
     plain_backward,
     restored,
 )
-from replay.evaluation.baselines.methods import RECIPES
-from replay.evaluation.baselines.networks import Hierarchical
-from replay.evaluation.baselines.tasks import SHOTS, Task, few_patterns
+from replay.paper.methods import RECIPES
+from replay.paper.networks import Hierarchical
+from replay.paper.tasks import SHOTS, Task, few_patterns
 
 
 def swiper(seed, strokes=25):

@@ -11,10 +11,11 @@ from torch import Tensor
 from detector.core.serialisation import pack, unpack
 from detector.errors import FormatError, TapwatchError
 from replay.data.strokes import Rng
-from replay.evaluation.baselines import networks
-from replay.evaluation.baselines.angles import Angles
-from replay.evaluation.baselines.finetuning import FineTuned
-from replay.evaluation.baselines.learning import (
+from replay.evaluation.method import Method
+from replay.paper import networks
+from replay.paper.angles import Angles
+from replay.paper.finetuning import FineTuned
+from replay.paper.learning import (
     BETA,
     RATE,
     Head,
@@ -24,8 +25,7 @@ from replay.evaluation.baselines.learning import (
     optimise,
     plain_backward,
 )
-from replay.evaluation.baselines.tasks import SWEPT_PATTERNS, Task, few_patterns, many_patterns
-from replay.evaluation.method import Method
+from replay.paper.tasks import SWEPT_PATTERNS, Task, few_patterns, many_patterns
 from replay.training.tasks import Source
 
 TASKS_A_STEP = 3

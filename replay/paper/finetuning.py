@@ -10,11 +10,11 @@ from scipy.special import expit
 
 from detector.points import Points
 from replay.data.strokes import Indices, Reals
-from replay.evaluation.baselines.episodes import episodes
-from replay.evaluation.baselines.features import describe
-from replay.evaluation.baselines.learning import LEAST_SCALE, Head, descend, restored
-from replay.evaluation.baselines.networks import Network
 from replay.evaluation.method import Against
+from replay.paper.episodes import episodes
+from replay.paper.features import describe
+from replay.paper.learning import LEAST_SCALE, Head, descend, restored
+from replay.paper.networks import Network
 
 CLASSIFIER_STEPS = 100
 _TIE = 0.01

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay.data.strokes import Indices
-from replay.evaluation.baselines.features import LEAST_EVENTS
 from replay.evaluation.method import Against, Episode, Verdicts
+from replay.paper.features import LEAST_EVENTS
 
 Classify = Callable[[Indices, Indices, Indices], NDArray[np.bool_]]
 """Learn from examples and as many humans, and say which tests are cheats."""

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from detector.points import Points
 from detector.touch.features.closing import Events
 from replay.data.strokes import Indices, Reals
-from replay.evaluation.baselines.episodes import episodes
-from replay.evaluation.baselines.features import events_of
 from replay.evaluation.method import Against
+from replay.paper.episodes import episodes
+from replay.paper.features import events_of
 
 _BINS = 18
 

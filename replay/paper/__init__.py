@@ -1,7 +1,7 @@
 """FCDGame (Su et al., KDD 2022) as written, with its baselines, ablations and sweep."""
 
-from replay.evaluation.baselines.clustering import cluster_sessions
-from replay.evaluation.baselines.methods import (
+from replay.paper.clustering import cluster_sessions
+from replay.paper.methods import (
     ABLATIONS,
     BASELINES,
     NAMES,

@@ -9,7 +9,7 @@ import numpy as np
 from detector.points import HUMAN, Points
 from replay.data.simulator import KNOWN
 from replay.data.strokes import Rng
-from replay.evaluation.baselines.features import EXCERPTS, Excerpts, describe
+from replay.paper.features import EXCERPTS, Excerpts, describe
 from replay.training.tasks import Game, Source, draw_game, known_cheat
 
 SHOTS = 5

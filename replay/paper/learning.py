@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from replay.evaluation.baselines.networks import Network, best_device, labels_of
+from replay.paper.networks import Network, best_device, labels_of
 
 ALPHA, BETA = 0.001, 0.01
 """The paper's rates: of a task's own update, and of the meta learner's."""

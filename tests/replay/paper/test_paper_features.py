@@ -3,7 +3,7 @@ import pytest
 
 from detector.points import HUMAN, POINT, EventType
 from replay.data.simulator import simulate
-from replay.evaluation.baselines.features import EVENT_STEPS, describe
+from replay.paper.features import EVENT_STEPS, describe
 
 
 def session(*rows):

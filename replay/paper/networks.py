@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm, ms
 
 from detector.points import EventType
 from detector.touch.network.layers import BiLstm, EventTransformer
-from replay.evaluation.baselines.features import CHANNELS, EXCERPT_EVENTS, EXCERPTS, Excerpts
+from replay.paper.features import CHANNELS, EXCERPT_EVENTS, EXCERPTS, Excerpts
 
 WIDTH, _HIDDEN = 48, 16
 """Those of Tapwatch's own encoder."""
