@@ -73,3 +73,4 @@ class Recording:
     player: str
     label: str | None
     points: Points
+    device: str | None = None

@@ -2,31 +2,29 @@
 
 import csv
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from detector.errors import TapwatchError
 from detector.files import netease
-from detector.files.grouping import group_by_session
-from detector.files.mappings import read_rows
-from detector.files.rows import Rows
+from detector.files.grouping import fill_points, group_by_session
+from detector.files.numeric import NumberReader
+from detector.files.rows import Rows, match_columns
 from detector.files.tables import read_csv, read_json_lines, read_parquet
 from detector.files.text import open_text
-from detector.points import Recording
+from detector.points import POINT, Points, Recording
 
 __all__ = ["read_recordings", "read_rows"]
 
-_TABLES: dict[str, Callable[[Path], Iterator[Rows]]] = {
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".csv": read_csv,
-    ".tsv": read_csv,
-    ".txt": read_csv,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+_TABLES = {
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), read_csv),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
 }
 
 
@@ -37,11 +35,25 @@ def read_recordings(path: Path | str) -> Iterator[Recording]:
     session at a time. Raises TapwatchError, which names the file, the line and the cause.
     """
     path = Path(path).expanduser()
-    if not path.is_dir():
-        yield from _read_file(path, path.parent)
-        return
-    for file in netease.list_files(path):
-        yield from _read_file(file, path)
+    root, files = (path, netease.list_files(path)) if path.is_dir() else (path.parent, [path])
+    for file in files:
+        yield from _read_file(file, root)
+
+
+def read_rows(mappings: Iterable[Mapping[str, Any]]) -> Points:
+    """One session's points from mappings such as `{"t": 1712, "x": 3, "y": 8, "action": "up"}`."""
+    rows = list(mappings)
+    points = np.zeros(len(rows), POINT)
+    if rows:
+        names = match_columns(dict.fromkeys(chain(["session"], *rows)), "points")
+        columns = {
+            column: pa.array([None if row.get(key) is None else str(row[key]) for row in rows])
+            for column, key in names.items()
+        }
+        fill_points(
+            points, Rows(Path("points"), columns, range(len(rows)), "index"), NumberReader()
+        )
+    return points
 
 
 def _read_file(path: Path, root: Path) -> Iterator[Recording]:
@@ -53,7 +65,8 @@ def _read_file(path: Path, root: Path) -> Iterator[Recording]:
         elif suffix in _TABLES:
             yield from group_by_session(path, _TABLES[suffix](path))
         else:
-            raise TapwatchError(f"{path}: not a kind of file that can be read ({_kinds()})")
+            kinds = f"the name must end in {', '.join(_TABLES)}; text may add .gz"
+            raise TapwatchError(f"{path}: not a kind of file that can be read ({kinds})")
     except FileNotFoundError:
         raise TapwatchError(f"{path}: no such file or folder") from None
     except UnicodeError:
@@ -67,7 +80,3 @@ def _starts_with_object(path: Path) -> bool:
     """Whether a `.json` file is JSON Lines, as pandas and Spark name it, and not NetEase's."""
     with open_text(path) as text:
         return text.read(4096).lstrip().startswith("{")
-
-
-def _kinds() -> str:
-    return f"the name must end in {', '.join(_TABLES)}; text may add .gz"

@@ -1,6 +1,7 @@
-"""From rows in file order to whole sessions, by a counting sort through temporary files."""
+"""Turns rows in file order into whole sessions, by a counting sort through temporary files."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 from detector.errors import TapwatchError
 from detector.files import words
 from detector.files.numeric import NumberReader
-from detector.files.rows import Rows, keyword, quote
+from detector.files.rows import PER_SESSION, Rows, keyword, quote
 from detector.points import ACTIONS, EVENT_TYPES, POINT, Points, Recording, map_code
 
 MAX_SESSION_POINTS = 20_000_000
-"""Two days of unbroken play at 120 Hz."""
+"""This is two days of unbroken play at 120 Hz."""
 
 _ROW = np.dtype([("session", "i8"), ("point", POINT)])
 _CHUNK_ROWS = 1 << 18
@@ -24,37 +25,36 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 def group_by_session(path: Path, batches: Iterable[Rows]) -> Iterator[Recording]:
     """Yield each session with its rows in file order, however the sessions are interleaved."""
-    numbers, roster = NumberReader(), _Roster()
+    numbers, sessions = NumberReader(), _Sessions()
     with TemporaryFile() as in_file_order, TemporaryFile() as by_session:
         for rows in batches:
             spooled = np.zeros(len(rows.lines), _ROW)
             fill_points(spooled["point"], rows, numbers)
-            spooled["session"] = roster.add(rows)
+            spooled["session"] = sessions.add(rows)
             in_file_order.write(spooled.data)
-        if not len(roster.sessions):
+        if not (ids := list(sessions.numbers)):
             raise TapwatchError(f"{path}: the file holds no points")
         last = spooled["session"][-1]
-        if roster.counts[last] == 1 and keyword(roster.sessions.names()[last]) in _TOTALS:
+        if sessions.counts[last] == 1 and keyword(ids[last]) in _TOTALS:
             raise rows.cell_error(len(spooled) - 1, "session", "a row of totals; remove it")
-        _sort(in_file_order, by_session, roster.counts)
-        for session, player, label, count in roster:
-            points = np.empty(count, POINT)
+        _sort(in_file_order, by_session, sessions.counts)
+        for number, session in enumerate(ids):
+            points = np.empty(sessions.counts[number], POINT)
             by_session.readinto(points.view(np.uint8).data)
-            yield Recording(session, player, label, points)
+            player, label, device = (sessions.names[column].get(number) for column in PER_SESSION)
+            yield Recording(session, player or session, label, points, device)
 
 
 def fill_points(points: Points, rows: Rows, numbers: NumberReader) -> None:
-    with np.errstate(over="ignore"):  # A height past float32 becomes infinite: a missing number.
+    with np.errstate(over="ignore"):  # A height past float32 becomes infinite, and so missing.
         for column, values in numbers.read(rows).items():
             points[column] = values
     if "z" in rows.columns:
-        points["pointer"] = words.read_codes(
-            rows, "map", lambda cell: map_code(words.clean_name(cell))
-        )
+        points["pointer"] = words.read(rows, "map", lambda cell: map_code(words.clean(cell)))
         return
-    points["pointer"] = words.read_codes(rows, "pointer", words.pointer)
-    points["action"] = words.read_codes(rows, "action", words.choice(ACTIONS))
-    points["type"] = words.read_codes(rows, "type", words.choice(EVENT_TYPES))
+    points["pointer"] = words.read(rows, "pointer", words.pointer)
+    points["action"] = words.read(rows, "action", partial(words.choice, ACTIONS))
+    points["type"] = words.read(rows, "type", partial(words.choice, EVENT_TYPES))
     if len(bare := np.flatnonzero((points["action"] == 0) & (points["type"] == 0))):
         raise rows.error(bare[0], "the row has neither an action nor a type")
 
@@ -72,23 +72,23 @@ def _sort(source: IO[bytes], target: IO[bytes], counts: NDArray[np.int64]) -> No
     target.seek(0)
 
 
-class _Roster:
-    """The sessions of a file, each with its player, its label and its number of points."""
+class _Sessions:
+    """Numbers a file's sessions from 0, and keeps each one's count of points and its names."""
 
     def __init__(self) -> None:
-        self.sessions = words.Names()
+        self.numbers: dict[str, int] = {}
         self.counts = np.zeros(0, np.int64)
-        self._players = _Attribute("player", words.Names())
-        self._labels = _Attribute("label", words.Labels())
+        self.names: dict[str, dict[int, str]] = {column: {} for column in PER_SESSION}
 
     def add(self, rows: Rows) -> NDArray[np.int64]:
         """Take note of a batch, and return each row's session number."""
-        sessions = words.read_codes(rows, "session", self.sessions.code)
+        sessions = words.read(rows, "session", self._number)
         if len(unnamed := np.flatnonzero(sessions < 0)):
             raise rows.error(unnamed[0], "the row has no session")
-        self._players.add(rows, sessions)
-        self._labels.add(rows, sessions)
-        counts = np.bincount(sessions, minlength=len(self.sessions))
+        for column in PER_SESSION:
+            if column in rows.columns:
+                self._add_names(rows, column, sessions)
+        counts = np.bincount(sessions, minlength=len(self.numbers))
         counts[: len(self.counts)] += self.counts
         self.counts = counts
         if len(over := np.flatnonzero(counts[sessions] > MAX_SESSION_POINTS)):
@@ -96,32 +96,17 @@ class _Roster:
             raise rows.cell_error(over[-1], "session", cause)
         return sessions
 
-    def __iter__(self) -> Iterator[tuple[str, str, str | None, int]]:
-        columns = self.sessions.names(), self._players, self._labels, self.counts
-        for session, player, label, count in zip(*columns, strict=True):
-            yield session, player or session, label, int(count)
+    def _number(self, cell: str) -> int:
+        name = words.name(cell)
+        return self.numbers.setdefault(name, len(self.numbers)) if name else -1
 
-
-class _Attribute:
-    """A name that a session has at most one of. Any of its rows may give it."""
-
-    def __init__(self, column: str, names: words.Names) -> None:
-        self._column = column
-        self._names = names
-        self._codes = np.zeros(0, np.int64)
-
-    def add(self, rows: Rows, sessions: NDArray[np.int64]) -> None:
-        codes = words.read_codes(rows, self._column, self._names.code)
-        new = max(sessions.max(initial=-1) + 1 - len(self._codes), 0)
-        self._codes = np.pad(self._codes, (0, new), constant_values=-1)
-        news = np.flatnonzero((codes >= 0) & (self._codes[sessions] < 0))
-        named, first = np.unique(sessions[news], return_index=True)
-        self._codes[named] = codes[news[first]]
-        if len(clashes := np.flatnonzero((codes >= 0) & (codes != self._codes[sessions]))):
-            earlier = self._names.names()[self._codes[sessions[clashes[0]]]]
-            cause = f"but earlier rows of its session say {quote(earlier)}; a session has one"
-            raise rows.cell_error(clashes[0], self._column, cause)
-
-    def __iter__(self) -> Iterator[str | None]:
-        names = self._names.names()
-        return (names[code] if code >= 0 else None for code in self._codes)
+    def _add_names(self, rows: Rows, column: str, sessions: NDArray[np.int64]) -> None:
+        """Any row may give its session's name, so each distinct pair of the two is looked at."""
+        parse, seen = words.label if column == "label" else words.name, dict[str, int]()
+        codes = words.read(rows, column, lambda cell: seen.setdefault(parse(cell), len(seen)))
+        names, known = list(seen), self.names[column]
+        at = np.sort(np.unique(sessions * len(names) + codes, return_index=True)[1])
+        for row, session, code in np.column_stack((at, sessions[at], codes[at])).tolist():
+            if names[code] and (earlier := known.setdefault(session, names[code])) != names[code]:
+                cause = f"but earlier rows of its session say {quote(earlier)}; a session has one"
+                raise rows.cell_error(row, column, cause)

@@ -2,34 +2,29 @@
 
 import json
 import re
+from itertools import accumulate, count, filterfalse
+from math import inf, isnan, nan
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from detector.errors import TapwatchError
+from detector.files import words
 from detector.files.text import open_text, parse_json
-from detector.files.words import clean_name
-from detector.points import HUMAN, POINT, Action, EventType, Points, Recording
+from detector.points import EVENT_TYPES, HUMAN, POINT, Action, Points, Recording
 
 MAX_CHARACTERS = 256 << 20
 """A file is one player's day, and is parsed whole. Real ones are under a megabyte."""
 
-_TYPES = (
-    EventType.CLICK,
-    EventType.DOWN_UP,
-    EventType.DRAG,
-    EventType.DOWN_CLICK_UP,
-    EventType.DRAG_CLICK,
-)
+_TYPES = ("click", "down-up", "drag", "down-click-up", "drag-click")
 _LABELS = {"normal": HUMAN, HUMAN: HUMAN, "cheating": "cheating"}
 _ENDING = re.compile(r"\.json(\.gz)?$", re.IGNORECASE)
 _DATE = re.compile(r"-\d{4}-\d\d-\d\d$")
 
-_Code = Annotated[int, msgspec.Meta(ge=0, lt=len(_TYPES))]
-_Event = tuple[_Code, list[tuple[float | None, float | None, float | None]]]
+_Sample = tuple[float | None, float | None, float | None]
+_Event = tuple[Annotated[int, msgspec.Meta(ge=0, lt=len(_TYPES))], list[_Sample]]
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -52,13 +47,13 @@ def list_files(folder: Path) -> list[Path]:
 def read_file(path: Path, root: Path) -> Recording:
     """Read one session. A folder below `root` gives its name as the label."""
     folder = path.absolute().parent.name
-    label = _LABELS.get(folder.lower(), None if path.parent == root else clean_name(folder))
+    label = _LABELS.get(folder.lower(), None if path.parent == root else words.clean(folder))
     session = _session(path)
     return Recording(session, _DATE.sub("", session), label, _interleave(_read_events(path)))
 
 
 def _session(path: Path) -> str:
-    return clean_name(_ENDING.sub("", path.name))
+    return words.clean(_ENDING.sub("", path.name))
 
 
 def _read_events(path: Path) -> list[_Event]:
@@ -80,44 +75,22 @@ def _read_events(path: Path) -> list[_Event]:
 
 def _interleave(events: list[_Event]) -> Points:
     """Put the points in time order, giving an event that overlaps another its own pointer."""
-    events = [event for event in events if event[1]]
-    counts = np.array([len(samples) for _, samples in events], dtype=np.int64)
-    points = np.zeros(counts.sum(), POINT)
-    samples = np.array([sample for _, samples in events for sample in samples], dtype=np.float64)
-    points["x"], points["y"], points["t"] = samples.reshape(-1, 3).T
-    points["type"] = np.repeat([_TYPES[code] for code, _ in events], counts)
-    ends = np.cumsum(counts)
-    starts = ends - counts
-    points["action"] = Action.MOVE
-    points["action"][ends - 1] = Action.UP
-    points["action"][starts] = Action.DOWN
-    clock = _clock(points, starts, ends)
-    busy_until: list[float] = []
-    turn = np.empty(len(points), np.int64)
-    for rank, event in enumerate(np.lexsort((clock[ends - 1], clock[starts]))):
-        span = slice(starts[event], ends[event])
-        points["pointer"][span] = _take_pointer(busy_until, clock[span][0], clock[span][-1])
-        turn[span] = rank
-    return points.take(np.lexsort((turn, clock)))
+    timed = [(_clock(samples), _TYPES[code], samples) for code, samples in events if samples]
+    busy_until: dict[int, float] = {}
+    rows = []
+    for clock, kind, samples in sorted(timed, key=lambda event: (event[0][0], event[0][-1])):
+        pointer = next(free for free in count() if busy_until.get(free, -inf) <= clock[0])
+        busy_until[pointer] = clock[-1]
+        actions = [Action.DOWN, *[Action.MOVE] * (len(samples) - 2), Action.UP]
+        for time, (x, y, t), action in zip(clock, samples, actions, strict=False):
+            rows.append((time, (t, x, y, pointer, 0, action, EVENT_TYPES[kind])))
+    points = np.zeros(len(rows), POINT)
+    points[:] = [point for _, point in sorted(rows, key=lambda row: row[0])]
+    return points
 
 
-def _clock(
-    points: Points, starts: NDArray[np.int64], ends: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    """Times to sort by, which keep an event's points in order where `t` is missing or falls."""
-    clock = points["t"].copy()
-    for start, end in zip(starts, ends, strict=True):
-        if end - start > 1:
-            times = np.fmax.accumulate(clock[start:end])
-            clock[start:end] = np.fmax(times, np.fmin.reduce(times))
-    clock[np.isnan(clock)] = 0
-    return clock
-
-
-def _take_pointer(busy_until: list[float], start: float, end: float) -> int:
-    for pointer, until in enumerate(busy_until):
-        if until <= start:
-            busy_until[pointer] = end
-            return pointer
-    busy_until.append(end)
-    return len(busy_until) - 1
+def _clock(samples: list[_Sample]) -> list[float]:
+    """Return times that keep an event's points in order where `t` is missing or falls."""
+    times = [nan if t is None else t for _, _, t in samples]
+    # `max` keeps its first argument when the second is NaN.
+    return list(accumulate(times, max, initial=next(filterfalse(isnan, times), 0)))[1:]

@@ -1,4 +1,4 @@
-"""A batch of a table's rows, whatever format they came from."""
+"""A batch of a table's rows, whatever format they came from, and the names of its columns."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from detector.errors import TapwatchError
 
-REQUIRED = ("session", "t", "x", "y")
-_SHARED = (*REQUIRED, "player", "label")
+NUMERIC = ("t", "x", "y", "z")
+PER_SESSION = ("player", "label", "device")
+_REQUIRED = ("session", "t", "x", "y")
 _TOUCH, _POSITION = ("action", "type", "pointer"), ("z", "map")
-COLUMNS = (*_SHARED, *_TOUCH, *_POSITION)
-_SHOWN = 60
-"""Characters of a cell that a message quotes."""
+COLUMNS = (*_REQUIRED, *PER_SESSION, *_TOUCH, *_POSITION)
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ class Rows:
         return self.error(row, f"{column} is {quote('' if cell is None else cell)}, {cause}")
 
 
-def quote(value: object) -> str:
+def quote(value: object, limit: int = 60) -> str:
     """Show a user's text on one line, with control characters escaped."""
     text = str(value)
-    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "...")
+    return repr(text if len(text) <= limit else text[:limit] + "...")
 
 
 def keyword(text: str) -> str:
@@ -54,15 +53,14 @@ def match_columns(header: Iterable[str], where: str) -> dict[str, str]:
     """
     names = list(header)
     positions = "z" in map(keyword, names)
-    known = (*_SHARED, *(_POSITION if positions else _TOUCH))
     found: dict[str, str] = {}
     for name in names:
         column = keyword(name)
         if column in found:
             raise TapwatchError(f"{where}: two columns are named {column}; remove one")
-        if column in known:
+        if column in COLUMNS and column not in (_TOUCH if positions else _POSITION):
             found[column] = name
-    missing = [column for column in REQUIRED if column not in found]
+    missing = [column for column in _REQUIRED if column not in found]
     if not positions and "action" not in found and "type" not in found:
         missing.append("action (or type, or z for avatar positions)")
     if missing:

@@ -1,70 +1,70 @@
-"""Parquet, CSV and JSON Lines files as batches of rows."""
+"""Parquet, CSV and JSON Lines files as batches of rows.
+
+pyarrow reads text a block at a time. It names no line and takes no ragged rows or mixed types, so
+a block that is not one regular row a line is rescanned, which reads it or locates its fault.
+"""
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+from pyarrow import json as arrow_json
+from pyarrow import parquet
 
 from detector.errors import TapwatchError
-from detector.files.rows import COLUMNS, Rows, keyword, match_columns, quote
-from detector.files.text import open_text, parse_json
+from detector.files.rows import COLUMNS, NUMERIC, Rows, keyword, match_columns, quote
+from detector.files.text import open_text, parse_json, read_block
 
-BATCH_ROWS = 16_384
 HEADER_LINES = 100
-"""How far down a CSV file the header may be."""
+"""A CSV file's header may be this far down."""
 
-_DELIMITERS = ",;\t|"
-_AS_WRITTEN = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-"""Keeps numbers as text, so that JSON's cells are read exactly as CSV's are."""
-
-T = TypeVar("T")
+_AS_WRITTEN = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str)
+"""Numbers stay as written, as in CSV. They are bytes, which tells them from strings."""
 
 
 def read_parquet(path: Path) -> Iterator[Rows]:
-    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+    with parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         names = match_columns(file.schema_arrow.names, str(path))
         first = 1
-        for batch in file.iter_batches(4 * BATCH_ROWS, columns=list(names.values())):
+        for batch in file.iter_batches(columns=list(names.values())):
             columns = {column: batch[name] for column, name in names.items()}
             yield Rows(path, columns, range(first, first + len(batch)), unit="row")
             first += len(batch)
 
 
 def read_csv(path: Path) -> Iterator[Rows]:
-    with open_text(path) as text:
-        top = list(islice(text, HEADER_LINES))
+    with open_text(path) as file:
+        top = list(islice(file, HEADER_LINES))
         if not "".join(top).strip():
             return
         above, delimiter = _find_header(top)
-        records = _records(chain(top[above:], text), delimiter, path, above)
-        line, header = next(records)
-        names = match_columns(header, f"{path}, line {line}")
+        file.seek(0)
+        found, line = _scan_csv(islice(file, above, None), 1, delimiter, path, above + 1)
+        header = found[above + 1]
+        names = match_columns(header, f"{path}, line {above + 1}")
         places = {column: header.index(name) for column, name in names.items()}
-        for lines, batch in _batches(records):
-            _check_widths(Rows(path, {}, lines), batch, max(places.values()) + 1, len(header))
-            cells = list(zip(*batch, strict=False))
-            columns = {column: pa.array(cells[at], pa.string()) for column, at in places.items()}
-            yield Rows(path, columns, lines, semicolons=delimiter == ";")
-
-
-def read_json_lines(path: Path) -> Iterator[Rows]:
-    with open_text(path) as text:
-        for lines, batch in _batches(_objects(text, path)):
-            keys = dict.fromkeys(chain.from_iterable(batch))
-            names = match_columns(keys, f"{path}, line {lines[0]}")
-            where = Rows(path, {}, lines)
-            columns = {column: _json_column(where, batch, key) for column, key in names.items()}
-            yield Rows(path, columns, lines)
-
-
-def _batches(numbered: Iterator[tuple[int, T]]) -> Iterator[tuple[list[int], list[T]]]:
-    while batch := list(islice(numbered, BATCH_ROWS)):
-        yield [line for line, _ in batch], [item for _, item in batch]
+        while block := read_block(file):
+            count = block.count("\n", 0, -1) + 1
+            lines: Sequence[int] = range(line, line + count)
+            cells = _split_csv(block, delimiter, len(header))
+            if cells and len(cells[0]) == count and not _has_blanks(cells[places["session"]]):
+                line += count
+            else:
+                # A quoted cell may run past the end of the block.
+                found, line = _scan_csv(chain(StringIO(block), file), count, delimiter, path, line)
+                _check_widths(found, max(places.values()) + 1, len(header), path)
+                lines, cells = list(found), list(map(pa.array, zip(*found.values(), strict=False)))
+            if lines:
+                columns = {column: cells[place] for column, place in places.items()}
+                yield Rows(path, columns, lines, semicolons=delimiter == ";")
 
 
 def _find_header(top: list[str]) -> tuple[int, str]:
@@ -75,47 +75,105 @@ def _find_header(top: list[str]) -> tuple[int, str]:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         return len(set(map(keyword, cells)) & set(COLUMNS)), bool("".join(cells).strip())
 
-    return max(((at, mark) for at in range(len(top)) for mark in _DELIMITERS), key=fit)
+    return max(((at, mark) for at in range(len(top)) for mark in ",;\t|"), key=fit)
 
 
-def _records(
-    lines: Iterable[str], delimiter: str, path: Path, above: int
-) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Yield the rows that hold anything, each with the line that it starts on."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield line, tuple(cells)  # The garbage collector would keep walking lists.
-            line = above + reader.line_num + 1
-    except csv.Error as error:
-        raise TapwatchError(f"{path}, line {line}: {error}; is a quote left open?") from None
+def _split_csv(block: str, delimiter: str, width: int) -> list[pa.Array] | None:
+    # pyarrow passes over a stray quote in silence, so every quote must enclose a whole cell.
+    regular = f'^(("([^"\n]|"")*"|[^"\n{delimiter}]*)([\n{delimiter}]|$))*$'
+    if '"' in block and not pc.match_substring_regex(block, regular).as_py():
+        return None
+    types = {str(place): pa.string() for place in range(width)}
+    with suppress(pa.ArrowInvalid):
+        table = arrow_csv.read_csv(
+            pa.BufferReader(block.encode()),
+            arrow_csv.ReadOptions(use_threads=False, column_names=[*types]),
+            arrow_csv.ParseOptions(delimiter=delimiter),
+            arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
+        )
+        return [column.combine_chunks() for column in table.columns]
+    return None
 
 
-def _check_widths(where: Rows, batch: list[tuple[str, ...]], least: int, most: int) -> None:
-    for row, cells in enumerate(batch):
-        if len(cells) != most and (len(cells) < least or "".join(cells[most:]).strip()):
+def _has_blanks(cells: pa.Array) -> bool:
+    return bool(pc.any(pc.equal(pc.utf8_trim_whitespace(cells), "")).as_py())
+
+
+def _scan_csv(
+    text: Iterable[str], count: int, delimiter: str, path: Path, first: int
+) -> tuple[dict[int, tuple[str, ...]], int]:
+    """Return by line the filled rows that start in the next `count` lines, and the line after."""
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    found = {}
+    while (line := first + reader.line_num) < first + count:
+        try:
+            cells = tuple(next(reader))
+        except csv.Error as error:
+            raise TapwatchError(f"{path}, line {line}: {error}; is a quote left open?") from None
+        if "".join(cells).strip():
+            found[line] = cells
+    return found, line
+
+
+def _check_widths(found: dict[int, tuple[str, ...]], least: int, most: int, path: Path) -> None:
+    for line, cells in found.items():
+        if len(cells) < least or "".join(cells[most:]).strip():
             cause = f"the header has {most} fields and this row has {len(cells)}"
-            raise where.error(row, f"{cause}, starting with {quote(cells[0])}")
+            raise TapwatchError(f"{path}, line {line}: {cause}, starting with {quote(cells[0])}")
 
 
-def _objects(lines: Iterable[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(lines, 1):
-        if text := text.strip():
-            if text.startswith("["):
-                raise TapwatchError(f"{path}, line {line}: an array; write one object a line")
-            value = parse_json(_AS_WRITTEN, text, path, line)
-            if not isinstance(value, dict):
+def read_json_lines(path: Path) -> Iterator[Rows]:
+    """Rescans find the keys and their types, so pyarrow never guesses that an id is a date."""
+    line, types = 1, dict[str, pa.DataType]()
+    with open_text(path) as file:
+        while block := read_block(file, short=not types):
+            count = block.count("\n", 0, -1) + 1
+            if (table := _split_json(block, types)) and len(table) == count:
+                names = match_columns(types, f"{path}, line {line}")
+                columns = {column: table[key].combine_chunks() for column, key in names.items()}
+                yield Rows(path, columns, range(line, line + count))
+            elif found := dict(_scan_json(block, path, line)):
+                types = _json_types(found.values())
+                names = match_columns(types, f"{path}, line {min(found)}")
+                columns = {column: _json_column(found, key, path) for column, key in names.items()}
+                yield Rows(path, columns, list(found))
+            line += count
+
+
+def _split_json(block: str, types: dict[str, pa.DataType]) -> pa.Table | None:
+    with suppress(pa.ArrowInvalid):
+        return arrow_json.read_json(
+            pa.BufferReader(block.encode()),
+            arrow_json.ReadOptions(use_threads=False, block_size=1 << 19),
+            arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="error"),
+        )
+    return None
+
+
+def _scan_json(block: str, path: Path, first: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, text in enumerate(map(str.strip, block.split("\n")), first):
+        if text.startswith("["):
+            raise TapwatchError(f"{path}, line {line}: an array; write one object a line")
+        if text:
+            if not isinstance(value := parse_json(_AS_WRITTEN, text, path, line), dict):
                 raise TapwatchError(f"{path}, line {line}: not a JSON object")
             yield line, value
 
 
-def _json_column(where: Rows, batch: list[dict[str, Any]], key: str) -> pa.Array:
-    cells = [record.get(key) for record in batch]
-    try:
+def _json_types(records: Collection[dict[str, Any]]) -> dict[str, pa.DataType]:
+    """Give each key the type of its last value. An id must be whole, so that it loses no digit."""
+    values = {key: cell for record in records for key, cell in record.items() if cell is not None}
+    types = dict.fromkeys(chain(*records), pa.string())
+    for key, value in values.items():
+        number = pa.int64() if keyword(key) in {*COLUMNS} - {*NUMERIC} else pa.float64()
+        types[key] = {bytes: number, bool: pa.bool_()}.get(type(value), pa.string())
+    return types
+
+
+def _json_column(found: dict[int, dict[str, Any]], key: str, path: Path) -> pa.Array:
+    cells = [record.get(key) for record in found.values()]
+    with suppress(pa.ArrowTypeError):
         return pa.array(cells, pa.string())
-    except pa.ArrowTypeError:
-        row = next(row for row, cell in enumerate(cells) if not isinstance(cell, str | None))
-        cause = f"{keyword(key)} is {quote(json.dumps(cells[row]))}, not a number or a string"
-        raise where.error(row, cause) from None
+    line = next(at for at in found if isinstance(found[at].get(key), bool | list | dict))
+    shown = quote(json.dumps(found[line][key], default=bytes.decode))
+    raise TapwatchError(f"{path}, line {line}: {keyword(key)} is {shown}, not a number or a string")

@@ -1,4 +1,4 @@
-"""Opening text files, and parsing JSON in them."""
+"""Text files, and the JSON in them."""
 
 import gzip
 import json
@@ -7,12 +7,19 @@ from typing import Any, TextIO
 
 from detector.errors import TapwatchError
 
+BLOCK_CHARACTERS = 2 << 20
+
 
 def open_text(path: Path) -> TextIO:
     """Open UTF-8 text, with or without a BOM, gzipped if its name says so."""
     if path.suffix.lower() == ".gz":
         return gzip.open(path, "rt", encoding="utf-8-sig")
     return path.open(encoding="utf-8-sig")
+
+
+def read_block(file: TextIO, short: bool = False) -> str:
+    """Read as many whole lines as make one batch, or a tenth of one."""
+    return file.read(BLOCK_CHARACTERS // (10 if short else 1)) + file.readline()
 
 
 def parse_json(decoder: json.JSONDecoder, text: str, path: Path, line: int = 1) -> Any:

@@ -12,78 +12,53 @@ from numpy.typing import NDArray
 from detector.files.rows import Rows, keyword
 from detector.points import HUMAN
 
-MAX_NAME = 256
-"""Characters in the name of a session, a player or a label."""
-
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})([.,]0*)?")
-_ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
+MAX_NAME_CHARACTERS = 256
 
 
-def read_codes(rows: Rows, column: str, code: Callable[[str], int]) -> NDArray[np.int64]:
-    """Turn a column's cells into numbers. `code` raises ValueError to say why a cell is wrong.
+def read(rows: Rows, column: str, parse: Callable[[str], int]) -> NDArray[np.int64]:
+    """Parse a column's cells. `parse` raises ValueError to say why a cell is wrong.
 
     It sees cells in order of first appearance, and a missing column or cell as empty text.
     """
     if column not in rows.columns:
-        return np.full(len(rows.lines), code(""), dtype=np.int64)
+        return np.full(len(rows.lines), parse(""), np.int64)
     cells = rows.columns[column].cast(pa.string()).fill_null("").dictionary_encode()
-    places = cells.indices.to_numpy()
-    codes = np.empty(len(cells.dictionary), dtype=np.int64)
+    places, values = cells.indices.to_numpy(), np.empty(len(cells.dictionary), np.int64)
     for place, cell in enumerate(cells.dictionary.to_pylist()):
         try:
-            codes[place] = code(cell)
+            values[place] = parse(cell)
         except ValueError as error:
             raise rows.cell_error(int(np.argmax(places == place)), column, str(error)) from None
-    return np.asarray(codes[places])
+    return values.take(places)
 
 
-def choice(choices: Mapping[str, int]) -> Callable[[str], int]:
+def choice(choices: Mapping[str, int], cell: str) -> int:
     """Read a keyword in any letter case. An empty cell is 0."""
-
-    def code(cell: str) -> int:
-        word = keyword(cell).replace("_", "-").replace(" ", "-")
-        if word and word not in choices:
-            raise ValueError(f"not one of {', '.join(choices)}")
-        return choices.get(word, 0)
-
-    return code
+    word = keyword(cell).replace("_", "-").replace(" ", "-")
+    if word and word not in choices:
+        raise ValueError(f"not one of {', '.join(choices)}")
+    return choices.get(word, 0)
 
 
 def pointer(cell: str) -> int:
     """Pointer ids are opaque, so one that is not a whole number stands for itself by its hash."""
-    text = cell.strip()
-    if number := _WHOLE_NUMBER.fullmatch(text):
-        return int(number[1])
-    return zlib.crc32(text.encode())
+    number = re.fullmatch(r"(-?[0-9]{1,18})([.,]0*)?", cell.strip())
+    return int(number[1]) if number else zlib.crc32(cell.strip().encode())
 
 
-def clean_name(text: str) -> str:
+def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().rstrip("\0")
 
 
-class Names:
-    """Numbers the distinct names of a column from 0. An empty cell is -1."""
-
-    def __init__(self) -> None:
-        self._codes: dict[str, int] = {}
-
-    def __len__(self) -> int:
-        return len(self._codes)
-
-    def code(self, cell: str) -> int:
-        name = clean_name(cell)
-        if len(name) > MAX_NAME:
-            raise ValueError(f"longer than {MAX_NAME} characters")
-        if _ROUNDED_BY_SPREADSHEET.fullmatch(name):
-            raise ValueError("an id that a spreadsheet has rounded; export the column as text")
-        return self._codes.setdefault(name, len(self._codes)) if name else -1
-
-    def names(self) -> list[str]:
-        return list(self._codes)
+def name(cell: str) -> str:
+    text = clean(cell)
+    if len(text) > MAX_NAME_CHARACTERS:
+        raise ValueError(f"longer than {MAX_NAME_CHARACTERS} characters")
+    if re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", text):
+        raise ValueError("an id that a spreadsheet has rounded; export the column as text")
+    return text
 
 
-class Labels(Names):
+def label(cell: str) -> str:
     """`Human` is honest play too, and must never become the name of a pattern."""
-
-    def code(self, cell: str) -> int:
-        return super().code(HUMAN if keyword(cell) == HUMAN else cell)
+    return HUMAN if keyword(cell) == HUMAN else name(cell)

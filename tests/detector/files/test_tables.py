@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from detector.errors import TapwatchError
-from detector.files import grouping, read_recordings, tables
+from detector.files import grouping, read_recordings, text
 from detector.points import Action, EventType
 
 FIELDS = ["t", "x", "y", "pointer", "action", "type"]
@@ -59,9 +59,9 @@ def read(path):
     ]
 
 
-@pytest.fixture(params=[2, 1000], ids=["many batches", "one batch"])
+@pytest.fixture(params=[60, 100_000], ids=["many batches", "one batch"])
 def save(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_ROWS", request.param)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", request.param)
 
     def save(content, name="points.csv"):
         path = tmp_path / name
@@ -142,8 +142,8 @@ def test_a_missing_coordinate_keeps_its_row(save, missing):
 
 
 def test_named_pointers_stay_apart(save):
-    text = "session,t,x,y,action,pointer\na,1,1,1,down,left\na,2,1,1,down,right\na,3,1,1,up,left"
-    (recording,) = read_recordings(save(text))
+    table = "session,t,x,y,action,pointer\na,1,1,1,down,left\na,2,1,1,down,right\na,3,1,1,up,left"
+    (recording,) = read_recordings(save(table))
     left, right, left_again = recording.points["pointer"]
     assert left == left_again != right
 
