@@ -41,7 +41,7 @@ def read_recordings(path: Path | str) -> Iterator[Recording]:
 
 
 def read_rows(mappings: Iterable[Mapping[str, Any]]) -> Points:
-    """One session's points from mappings such as `{"t": 1712, "x": 3, "y": 8, "action": "up"}`."""
+    """Read a session's points from mappings like `{"t": 1712, "x": 3, "y": 8, "action": "up"}`."""
     rows = list(mappings)
     points = np.zeros(len(rows), POINT)
     if rows:
@@ -77,6 +77,6 @@ def _read_file(path: Path, root: Path) -> Iterator[Recording]:
 
 
 def _starts_with_object(path: Path) -> bool:
-    """Whether a `.json` file is JSON Lines, as pandas and Spark name it, and not NetEase's."""
+    """A `.json` file that starts with an object is JSON Lines, as pandas and Spark name it."""
     with open_text(path) as text:
         return text.read(4096).lstrip().startswith("{")

@@ -50,7 +50,7 @@ def fill_points(points: Points, rows: Rows, numbers: NumberReader) -> None:
         for column, values in numbers.read(rows).items():
             points[column] = values
     if "z" in rows.columns:
-        points["pointer"] = words.read(rows, "map", lambda cell: map_code(words.clean(cell)))
+        points["pointer"] = words.read(rows, "map", lambda cell: map_code(keyword(cell)))
         return
     points["pointer"] = words.read(rows, "pointer", words.pointer)
     points["action"] = words.read(rows, "action", partial(words.choice, ACTIONS))

@@ -118,10 +118,9 @@ def _cast(
     """Let pyarrow parse the cells. If it fails, go through them to find the one at fault."""
     with suppress(pa.ArrowInvalid):
         return text.cast(kind)
-    row = 0
     with suppress(pa.ArrowInvalid):
-        while text[row].cast(kind) is not None:
-            row += 1
+        for row in range(len(text)):
+            text[row].cast(kind)
     raise rows.cell_error(row, column, why(row))
 
 

@@ -46,12 +46,12 @@ def read_csv(path: Path) -> Iterator[Rows]:
         if not "".join(top).strip():
             return
         above, delimiter = _find_header(top)
-        file.seek(0)
-        found, line = _scan_csv(islice(file, above, None), 1, delimiter, path, above + 1)
+        below = iter(top[above:])
+        found, line = _scan_csv(chain(below, file), 1, delimiter, path, above + 1)
         header = found[above + 1]
         names = match_columns(header, f"{path}, line {above + 1}")
         places = {column: header.index(name) for column, name in names.items()}
-        while block := read_block(file):
+        while block := "".join(below) + read_block(file):
             count = block.count("\n", 0, -1) + 1
             lines: Sequence[int] = range(line, line + count)
             cells = _split_csv(block, delimiter, len(header))
@@ -123,7 +123,10 @@ def _check_widths(found: dict[int, tuple[str, ...]], least: int, most: int, path
 
 
 def read_json_lines(path: Path) -> Iterator[Rows]:
-    """Rescans find the keys and their types, so pyarrow never guesses that an id is a date."""
+    """Rescans find the keys and their types, so pyarrow never guesses that an id is a date.
+
+    The first block is always rescanned, and is short for that reason.
+    """
     line, types = 1, dict[str, pa.DataType]()
     with open_text(path) as file:
         while block := read_block(file, short=not types):

@@ -29,7 +29,7 @@ def read(rows: Rows, column: str, parse: Callable[[str], int]) -> NDArray[np.int
             values[place] = parse(cell)
         except ValueError as error:
             raise rows.cell_error(int(np.argmax(places == place)), column, str(error)) from None
-    return values.take(places)
+    return np.asarray(values[places])
 
 
 def choice(choices: Mapping[str, int], cell: str) -> int:

@@ -43,6 +43,12 @@ def test_a_maps_name_is_the_same_however_its_accents_are_encoded(tmp_path):
     assert [row[4] for row in read(table)] == [map_code("caf\xe9")] * 2
 
 
+def test_a_maps_name_is_the_same_in_any_letter_case_or_width(tmp_path):
+    text = "session,t,x,y,z,map\na,0,1,2,3,keep\na,9,1,2,3,KEEP\na,18,1,2,3,\uff4beep\n"
+    (tmp_path / "a.csv").write_text(text, "utf-8")
+    assert [row[4] for row in read(tmp_path / "a.csv")] == [map_code("keep")] * 3
+
+
 def test_a_row_of_totals_is_not_taken_for_a_session(tmp_path):
     with pytest.raises(TapwatchError, match="line 4: session is 'Total', a row of totals"):
         read(tmp_path / "a.csv", "session,t,x,y,z\na,0,1,2,3\na,50,1,2,3\nTotal,50,2,4,6\n")

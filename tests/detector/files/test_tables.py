@@ -141,6 +141,14 @@ def test_a_missing_coordinate_keeps_its_row(save, missing):
     np.testing.assert_array_equal(first.points["x"], [311.5, np.nan, 315.125])
 
 
+def test_any_row_gives_its_session_a_device(save):
+    table = "session,t,x,y,action,Device\na,1,1,1,down,\nb,1,1,1,up,\na,2,1,1,up, Pixel 7\n"
+    assert [each.device for each in read_recordings(save(table))] == ["Pixel 7", None]
+    assert [each.device for each in read_recordings(save(CLEAN))] == [None, None]
+    with pytest.raises(TapwatchError, match=r"line 5: device is 'iPad', but .* 'Pixel 7'"):
+        read(save(table + "a,3,1,1,down,iPad"))
+
+
 def test_named_pointers_stay_apart(save):
     table = "session,t,x,y,action,pointer\na,1,1,1,down,left\na,2,1,1,down,right\na,3,1,1,up,left"
     (recording,) = read_recordings(save(table))
