@@ -106,7 +106,7 @@ class _Sessions:
         codes = words.read(rows, column, lambda cell: seen.setdefault(parse(cell), len(seen)))
         names, known = list(seen), self.names[column]
         at = np.sort(np.unique(sessions * len(names) + codes, return_index=True)[1])
-        for row, session, code in np.column_stack((at, sessions[at], codes[at])).tolist():
+        for row, session, code in zip(at, sessions[at].tolist(), codes[at].tolist(), strict=True):
             if names[code] and (earlier := known.setdefault(session, names[code])) != names[code]:
                 cause = f"but earlier rows of its session say {quote(earlier)}; a session has one"
                 raise rows.cell_error(row, column, cause)

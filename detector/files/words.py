@@ -13,6 +13,7 @@ from detector.files.rows import Rows, keyword
 from detector.points import HUMAN
 
 MAX_NAME_CHARACTERS = 256
+_ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 
 def read(rows: Rows, column: str, parse: Callable[[str], int]) -> NDArray[np.int64]:
@@ -54,7 +55,7 @@ def name(cell: str) -> str:
     text = clean(cell)
     if len(text) > MAX_NAME_CHARACTERS:
         raise ValueError(f"longer than {MAX_NAME_CHARACTERS} characters")
-    if re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", text):
+    if _ROUNDED_BY_SPREADSHEET.fullmatch(text):
         raise ValueError("an id that a spreadsheet has rounded; export the column as text")
     return text
 
