@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
+import msgspec
 from confluent_kafka import Message
 
 from detector.errors import FormatError
@@ -27,6 +28,7 @@ class Catalog:
         self.erasures: dict[str, Erasure] = {}
         self.log: dict[str, Entry] = {}
         self.unreadable = 0
+        self._forgotten: dict[str, float] = {}
 
     def apply(self, key: str, value: bytes | None) -> None:
         """Take in a record. One that cannot be read changes nothing."""
@@ -35,6 +37,17 @@ class Catalog:
         except FormatError as error:
             self.unreadable += 1
             log.error("pattern record ignored", key=key[:200], cause=str(error))
+
+    def forgot(self, player: str | int | None, time_ms: float) -> bool:
+        """Whether what a player did at this time must be erased. Every reader asks this."""
+        if player is None or not self._forgotten:
+            return False
+        return time_ms <= 1000 * self._forgotten.get(records.player_hash(str(player)), -1)
+
+    def stamp(self, key: str) -> str:
+        """Changes whenever this pointer or exemption does, so a change can name what it expects."""
+        record = self.pointers.get(key) or self.exemptions.get(key)
+        return records.digest(msgspec.json.encode(record))[:16]
 
     def named(self, kind: str) -> dict[str, Pointer]:
         """The pointers under `records.patterns` or `records.references`, by name."""
@@ -79,7 +92,9 @@ class Catalog:
             _put(self.blobs, parts[1], value)
         else:
             table, kind = self._table(key, parts)
-            _put(table, key, None if value is None else records.decode(value, kind))
+            _put(table, key, record := None if value is None else records.decode(value, kind))
+            if isinstance(record, Erasure):
+                self._forgotten[record.player] = record.time
 
     def _table(self, key: str, parts: list[str]) -> tuple[dict[str, Any], Any]:
         numbered = parts[-1].isdecimal() and len(parts[-1]) < 10

@@ -18,7 +18,6 @@ from detector.points import POINT, Points, are_positions
 from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
-from streams.patterns.records import player_hash
 from streams.reader import AlertReader
 from streams.settings import Connection
 
@@ -124,12 +123,4 @@ def rank_players(findings: Iterable[Finding]) -> list[Repeater]:
 
 def not_forgotten(findings: Iterable[Finding], catalog: Catalog) -> list[Finding]:
     """Leave out what a player did before being forgotten, which the topics keep for a while."""
-    when = {each.player: 1000 * each.time for each in catalog.erasures.values()}
-    if not when:
-        return list(findings)
-    return [
-        each
-        for each in findings
-        if each.alert.player is None
-        or each.alert.time > when.get(player_hash(each.alert.player), -1)
-    ]
+    return [each for each in findings if not catalog.forgot(each.alert.player, each.alert.time)]
