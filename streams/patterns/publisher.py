@@ -48,7 +48,7 @@ class Publisher:
         self.fitter = Fitter(scorer, self.catalog, connection.lane)
         self.patterns = records.patterns(connection.lane)
         self.reference_path = records.references(connection.lane) + scorer.model
-        self.author = connection.author or _user()
+        self.author = author_of(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -181,8 +181,9 @@ class Publisher:
         return version
 
 
-def _user() -> str:
+def author_of(connection: Connection) -> str:
+    """The `author` setting, or else the login name."""
     try:
-        return getpass.getuser()
+        return connection.author or getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         return ""

@@ -3,14 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from detector.errors import TapwatchError
-from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.publisher import Publisher
+from streams.patterns.retractions import retraction
 from streams.patterns.versions import add_negative
 from streams.reader import AlertReader
 from streams.review.archive import Finding
@@ -31,7 +30,9 @@ def mark_wrong(publisher: Publisher, finding: Finding, reason: str) -> int | Non
     if not reason.strip():
         raise TapwatchError("give a reason: it is recorded with the change")
     path, revised = publisher.patterns + alert.pattern, {}
-    with publisher.editing(reason, [_retraction(publisher, alert, reason)]) as edit:
+    with publisher.editing(
+        reason, [retraction(publisher.connection, alert, publisher.author, reason)]
+    ) as edit:
         pointer = publisher.pointer(alert.pattern)
         versions = {"trial": pointer.trial, "version": next(iter(pointer.candidates), None)}
         for field, version in versions.items():
@@ -69,14 +70,6 @@ def retract(publisher: Publisher, raised: Callable[[Alert], bool], path: str, re
 
 
 def _send(publisher: Publisher, alerts: Sequence[Alert], path: str, reason: str) -> None:
-    with publisher.editing(reason, [_retraction(publisher, a, reason) for a in alerts]) as edit:
+    sent = [retraction(publisher.connection, a, publisher.author, reason, False) for a in alerts]
+    with publisher.editing(reason, sent) as edit:
         edit.note(f"retracted alerts: {len(alerts):,}", path)
-
-
-def _retraction(publisher: Publisher, alert: Alert, reason: str) -> Record:
-    """Keyed like its alert, so that it comes after it."""
-    topics = publisher.connection.topics
-    evidence = {"reasons": [reason[:2000]] if reason else [], "author": publisher.author}
-    value = replace(alert, kind="retraction", evidence=evidence, time=int(1000 * time.time()))
-    topic = topics.shadow if alert.shadow else topics.alerts
-    return Record(topic, alert.session.encode(), msgspec.json.encode(value))
