@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detector.recording.comparison import MATCH, Scratch, compare, new_scratch
+from detector.recording.comparison import Scratch, compare, new_scratch
 from detector.recording.log import CAPACITY, heading
 from detector.touch.features.kernels import kernel
 
@@ -14,10 +14,9 @@ SHORTEST_LOOP = 20
 _SEED = 20
 """The latest strokes, which are sought among the earlier ones: all that a look can add."""
 _BETTER = 0.8
-"""A loop is tried only if its rough cost is under this share of every shorter round's."""
+"""A loop is tried only if its rough cost is under this share of any shorter round's."""
 _FRAME_COST = 140
-"""A rough cost that a new frame clock explains. A shorter round that costs no more is exact."""
-_TRIES = 2
+"""A new frame clock explains a rough cost up to this, so a short round that has one is exact."""
 _OUTLINES = 4
 _MOST_COST = 12
 
@@ -28,35 +27,31 @@ class Search(NamedTuple):
     comparison: Scratch
     outlines: NDArray[np.int8]
     costs: NDArray[np.int16]
-    trial: NDArray[np.void]
 
 
 def new_search() -> Search:
     outlines, costs = np.empty((_OUTLINES, CAPACITY), np.int8), np.empty(CAPACITY, np.int16)
-    return Search(new_scratch(), outlines, costs, np.zeros(1, MATCH))
+    return Search(new_scratch(), outlines, costs)
 
 
 @kernel
 def find_loop(log: Any, search: Any, match: Any) -> None:
     """Describe in `match` the best earlier passage that the log's latest strokes copy."""
-    match.score, trial, seed = 0.0, search.trial[0], (len(log) - _SEED, len(log))
+    match.score, seed = 0.0, (len(log) - _SEED, len(log))
     if seed[0] < SHORTEST_LOOP:
         return
     costs = search.costs[: seed[0]]
     _rough_costs(log, search.outlines, costs)
-    longer = len(costs) - SHORTEST_LOOP + 1
-    short = costs[_least(costs, longer, len(costs))]
-    if short <= _FRAME_COST:
-        return
-    for _ in range(_TRIES):
-        origin = _least(costs, 0, longer)
-        if costs[origin] >= _BETTER * short:
+    origin = _least(costs, 0, len(costs) - SHORTEST_LOOP + 1)
+    bar, costs[origin] = max(costs[origin] / _BETTER, _FRAME_COST), np.iinfo(np.int16).max
+    # A short round also fits close to the seed itself, and close to each of its earlier passes.
+    for near in (len(costs), origin):
+        rival = _least(
+            costs, max(near - SHORTEST_LOOP + 1, 0), min(near + SHORTEST_LOOP, len(costs))
+        )
+        if costs[rival] <= bar:
             return
-        costs[origin] = np.iinfo(np.int16).max
-        compare(log, log, seed[0] - origin, seed, search.comparison, trial)
-        if trial.score > match.score:
-            match.score, match.lag = trial.score, trial.lag
-            match.start, match.stop = trial.start, trial.stop
+    compare(log, log, seed[0] - origin, seed, search.comparison, match)
 
 
 @kernel
