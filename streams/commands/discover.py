@@ -16,7 +16,8 @@ from streams.commands.patterns import show_and_publish
 from streams.commands.reference import LIVE_MESSAGES
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
-from streams.patterns.heads import AnyScorer, Fitter
+from streams.patterns.fitter import Fitter
+from streams.patterns.heads import AnyScorer
 from streams.patterns.scorers import load_scorer
 from streams.review.archive import Archive, not_forgotten
 from streams.review.discovery import (

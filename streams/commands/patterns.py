@@ -16,6 +16,7 @@ from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
 from streams.patterns.heads import SILENT
+from streams.patterns.names import check_name
 from streams.patterns.publisher import Draft, Publisher
 from streams.review.rollback import retract_versions, roll_back
 from streams.review.wording import (
@@ -59,7 +60,7 @@ def add(
         Recorded with the change.
     """
     connection = connection or Connection()
-    records.check_name(name)
+    check_name(name)
     require_files(files)
     labels = Counter(each.label for each in read_files(files))
     wanted = _example_labels(name, labels)

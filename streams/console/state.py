@@ -14,7 +14,7 @@ from detector.errors import TapwatchError
 from streams.lanes import Lane
 from streams.messages import Alert
 from streams.patterns import records
-from streams.patterns.heads import NoReferenceError
+from streams.patterns.fitter import NoReferenceError
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
 from streams.reader import AlertReader

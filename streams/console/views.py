@@ -9,7 +9,7 @@ from flask import Blueprint, Response, g, request
 from detector.errors import TapwatchError
 from streams.console.pages import render, render_case
 from streams.console.state import ConsoleState
-from streams.patterns.heads import NoReferenceError
+from streams.patterns.fitter import NoReferenceError
 from streams.patterns.records import player_hash
 from streams.review.archive import Archive, Finding, rank_players
 from streams.review.discovery import examples_of, shared_reasons

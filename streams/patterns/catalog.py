@@ -1,7 +1,8 @@
 """What the pattern topic holds, kept up to date by reading it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from copy import copy
 from typing import Any
 
 import msgspec
@@ -13,7 +14,15 @@ from streams.kafka.clients import explained
 from streams.kafka.lookup import require_pattern_topic
 from streams.kafka.reading import Reader, bounds
 from streams.patterns import records
-from streams.patterns.records import Entry, Erasure, Exemption, Manifest, Pointer
+from streams.patterns.records import (
+    Entry,
+    Erasure,
+    Exemption,
+    Manifest,
+    Pointer,
+    Waiver,
+    Withdrawal,
+)
 from streams.settings import Connection
 
 
@@ -26,17 +35,28 @@ class Catalog:
         self.pointers: dict[str, Pointer] = {}
         self.exemptions: dict[str, Exemption] = {}
         self.erasures: dict[str, Erasure] = {}
+        self.waivers: dict[str, Waiver] = {}
+        self.withdrawals: dict[str, Withdrawal] = {}
         self.log: dict[str, Entry] = {}
-        self.unreadable = 0
+        self.records_read = self.unreadable = 0
         self._forgotten: dict[str, float] = {}
 
     def apply(self, key: str, value: bytes | None) -> None:
         """Take in a record. One that cannot be read changes nothing."""
+        self.records_read += 1
         try:
             self._apply(key, value)
         except FormatError as error:
             self.unreadable += 1
             log.error("pattern record ignored", key=key[:200], cause=str(error))
+
+    def after(self, changes: Mapping[str, bytes | None]) -> "Catalog":
+        """A copy that has taken in these records too."""
+        other = Catalog()
+        vars(other).update({name: copy(table) for name, table in vars(self).items()})
+        for key, value in changes.items():
+            other.apply(key, value)
+        return other
 
     def forgot(self, player: str | int | None, time_ms: float) -> bool:
         """Whether what a player did at this time must be erased. Every reader asks this."""
@@ -106,6 +126,10 @@ class Catalog:
             return self.exemptions, Exemption
         if key.startswith(records.FORGET) and numbered:
             return self.erasures, Erasure
+        if key.startswith((records.CLEARED, records.UNGUARDED)):
+            return self.waivers, Waiver
+        if key.startswith(records.WITHDRAWN) and numbered:
+            return self.withdrawals, Withdrawal
         if key.startswith(records.LOG) and numbered:
             return self.log, Entry
         raise FormatError("the key is of no known kind")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from detector.errors import RefusedError
 from streams.patterns.catalog import Catalog
 from streams.patterns.edit import Edit
-from streams.patterns.heads import NoReferenceError
+from streams.patterns.fitter import NoReferenceError
 from streams.patterns.publisher import Publisher
 from streams.patterns.records import Manifest, player_hash
 

@@ -17,7 +17,9 @@ from streams.kafka.transactions import Record, Writer
 from streams.patterns import records
 from streams.patterns.catalog import Follower
 from streams.patterns.edit import Edit
-from streams.patterns.heads import SHIPPED, AnyScorer, Fitter, Heads
+from streams.patterns.fitter import Fitter
+from streams.patterns.heads import SHIPPED, AnyScorer, Heads
+from streams.patterns.names import check_name
 from streams.patterns.records import Manifest, Pointer
 from streams.settings import Connection
 
@@ -80,7 +82,7 @@ class Publisher:
 
         Only an example whose player is given can later be forgotten.
         """
-        records.check_name(name)
+        check_name(name)
         if name.lower() == ANOMALY:
             raise RefusedError(f"{ANOMALY!r} is the name of cheats that have none; choose another")
         records.check_count(len(examples))

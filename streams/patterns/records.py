@@ -5,13 +5,15 @@
     LANE/pattern/NAME           a pointer, written last, to the version in force
     exempt/PLAYER               an exemption, by the player's hash
     forget/NUMBER               an order to delete a player's state
+    cleared/HASH                a session that a reviewer cleared, which draws no further alert
+    unguarded/HASH              a segment whose held-back alerts a reviewer found to be true
+    withdrawn/NUMBER            what a rollback withdrew, for the workers that hear of it late
     log/NUMBER                  who changed what, and why
 
 A reference has the same two under `LANE/reference/MODEL`.
 """
 
 import hashlib
-import re
 import zlib
 from collections.abc import Iterable
 from typing import Annotated, Literal, TypeVar
@@ -20,19 +22,21 @@ import msgspec
 import numpy as np
 
 from detector.errors import FormatError, RefusedError
-from detector.points import HUMAN, POINT, Points
+from detector.points import POINT, Points
 from streams.base.formats import require_format
 from streams.lanes import Lane
+from streams.messages import Alert
 
 FORMAT = 1
 BLOB, EXEMPT, FORGET, LOG = "blob/", "exempt/", "forget/", "log/"
+CLEARED, UNGUARDED, WITHDRAWN = "cleared/", "unguarded/", "withdrawn/"
 MAX_EXAMPLES = 1000
 MAX_EXAMPLE_BYTES = 128 * 1024
 MAX_EXAMPLE_POINTS = 100_000
 CHUNK_BYTES = 500_000
 FALLBACKS = 5
+SETTLED_ID = 12
 
-_NAME = re.compile(r"\w[\w .+-]{0,63}")
 _PACKED = np.dtype([(name, POINT[name].newbyteorder("<")) for name in POINT.names or ()])
 _Blobs = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)]
 
@@ -63,17 +67,23 @@ class Manifest(_Change, frozen=True, kw_only=True):
 class Pointer(_Change, frozen=True, kw_only=True):
     """`fallbacks` were in force before, newest first, and stand in if `version` is unusable.
 
-    `trial` is a version that runs in shadow, beside a live one or alone.
+    `trial` is a version that runs in shadow, beside a live one or alone. `dropped` is the last
+    one that was taken out of shadow, so that it can be restored.
     """
 
     version: int
     state: Literal["live", "removed"] = "live"
     fallbacks: Annotated[tuple[int, ...], msgspec.Meta(max_length=FALLBACKS)] = ()
     trial: int | None = None
+    dropped: int | None = None
 
     @property
     def candidates(self) -> tuple[int, ...]:
         return (self.version, *self.fallbacks) if self.state == "live" else ()
+
+    @property
+    def live(self) -> int | None:
+        return self.version if self.state == "live" else None
 
 
 UNUSED = Pointer(version=0, state="removed")
@@ -83,6 +93,29 @@ UNUSED = Pointer(version=0, state="removed")
 class Exemption(_Change, frozen=True, kw_only=True):
     player: str
     until: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+
+
+class Waiver(_Change, frozen=True, kw_only=True):
+    """A reviewer's word on a session or a segment, which its key names by a hash."""
+
+    until: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+
+
+class Withdrawal(_Change, frozen=True, kw_only=True):
+    """Versions of the pattern or reference at `path` that were rolled back.
+
+    `settled` holds the starts of the ids of their alerts that the rollback has already dealt with.
+    """
+
+    path: str
+    versions: tuple[int, ...]
+    settled: frozenset[str] = frozenset()
+
+    def covers(self, alert: Alert) -> bool:
+        if self.path == references(alert.lane) + alert.model:
+            return alert.reference_version in self.versions
+        own = self.path == patterns(alert.lane) + alert.pattern
+        return own and alert.pattern_version in self.versions
 
 
 class Erasure(_Change, frozen=True, kw_only=True):
@@ -119,16 +152,12 @@ def references(lane: Lane) -> str:
     return f"{lane}/reference/"
 
 
+def waiver_key(kind: str, lane: Lane, name: str) -> str:
+    return kind + player_hash(f"{lane}/{name}")
+
+
 def last_number(keys: Iterable[str]) -> int:
     return max((int(key.rpartition("/")[2]) for key in keys), default=0)
-
-
-def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name) or name.lower() == HUMAN:
-        raise RefusedError(
-            f"{name[:80]!r} cannot name a pattern: use up to 64 letters, digits, spaces and _.+-,"
-            f" and not {HUMAN!r}"
-        )
 
 
 def check_count(examples: int) -> None:

@@ -6,7 +6,8 @@ from contextlib import closing
 from streams.base.logs import log
 from streams.observer import Observer
 from streams.patterns.catalog import Follower
-from streams.patterns.heads import SILENT, AnyScorer, Fitter, Heads, NoReferenceError
+from streams.patterns.fitter import Fitter, NoReferenceError
+from streams.patterns.heads import SILENT, AnyScorer, Heads
 from streams.settings import Connection
 from streams.worker.metrics import Metrics
 

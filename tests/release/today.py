@@ -12,7 +12,7 @@ from detector.touch.scorer import TouchScorer
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
 from streams.patterns.catalog import Catalog
-from streams.patterns.heads import Fitter
+from streams.patterns.fitter import Fitter
 from streams.patterns.records import player_hash, unpack_example
 from streams.state import records
 from streams.state.store import Store

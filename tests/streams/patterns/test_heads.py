@@ -4,7 +4,7 @@ import pytest
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
-from streams.patterns.heads import Fitter, NoReferenceError
+from streams.patterns.fitter import Fitter, NoReferenceError
 from streams.patterns.records import Manifest, Pointer
 from tests.streams.fakes import LIMIT, AddingScorer, touches
 

@@ -5,6 +5,7 @@ import pytest
 
 from detector.errors import FormatError, RefusedError
 from streams.patterns import records
+from streams.patterns.names import check_name
 from tests.streams.fakes import touches
 
 
@@ -39,4 +40,4 @@ def test_a_bad_example_is_refused(blob):
 @pytest.mark.parametrize("name", ["", "Human", "a/b", "line\nbreak", "n" * 65])
 def test_a_name_that_would_confuse_the_topic_is_refused(name):
     with pytest.raises(RefusedError, match="cannot name a pattern"):
-        records.check_name(name)
+        check_name(name)
