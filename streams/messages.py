@@ -13,7 +13,7 @@ from streams.lanes import Lane
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_KEY_BYTES = 512
 MAX_NAME_LENGTH = 256
-"""The most characters in the name of a player or a segment."""
+"""The most characters in the name of a player, a segment or a device."""
 
 
 class _Name(StrEnum):
@@ -76,6 +76,7 @@ class TouchMessage(_Envelope, gc=False):
     action: ActionName | None = None
     type: TypeName | None = None
     points: list[Point] | None = None
+    device: Label = None
 
 
 class PositionMessage(_Envelope, gc=False):
@@ -84,6 +85,7 @@ class PositionMessage(_Envelope, gc=False):
     z: Number | UnsetType = UNSET
     map: Label = None
     points: list[Position] | None = None
+    device: Label = None
 
 
 Message = TouchMessage | PositionMessage
@@ -126,7 +128,12 @@ _ALERT = msgspec.json.Decoder(Alert)
 
 
 def encode_message(
-    points: Points, *, player: str | None = None, segment: str | None = None, end: bool = False
+    points: Points,
+    *,
+    player: str | None = None,
+    segment: str | None = None,
+    device: str | None = None,
+    end: bool = False,
 ) -> bytes:
     """Make a touch or position message; a lone point takes the short form, and NaN is null.
 
@@ -144,7 +151,7 @@ def encode_message(
             for t, x, y, pointer, _, action, event in points.tolist()
         ]
     message = kind(**msgspec.structs.asdict(rows[0])) if len(rows) == 1 else kind(points=rows)
-    message.player, message.segment, message.end = player, segment, end
+    message.player, message.segment, message.device, message.end = player, segment, device, end
     return msgspec.json.encode(message)
 
 

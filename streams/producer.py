@@ -77,19 +77,22 @@ class PointProducer(Generic[P]):
         *,
         player: str | int | None = None,
         segment: str | int | None = None,
+        device: str | int | None = None,
         end: bool = False,
     ) -> None:
         """Queue a session's next points. If it raises, none is queued. `end` ends the session."""
         key, rows = session_key(session), list(points)
         if self.lane is Lane.TOUCHES and any(isinstance(row, Position) for row in rows):
             raise TapwatchError("positions need a PositionProducer")
-        new = self._checked(session, {"points": rows, "player": player, "segment": segment})
+        labels = {"player": player, "segment": segment, "device": device}
+        new = self._checked(session, {"points": rows, **labels})
         with self._lock:
             self._require_health()
             if (message := self._waiting.setdefault(key, new)) is not new:
                 message.points += new.points
                 message.player = message.player if player is None else new.player
                 message.segment = message.segment if segment is None else new.segment
+                message.device = message.device if device is None else new.device
             message.end = bool(end)
             if end or len(message.points) >= MESSAGE_POINTS:
                 self._release(key)
@@ -99,17 +102,23 @@ class PointProducer(Generic[P]):
         self.send(session, (), end=True)
 
     def send_recording(
-        self, recording: Recording, *, segment: str | None = None, end: bool = True
+        self,
+        recording: Recording,
+        *,
+        segment: str | None = None,
+        device: str | None = None,
+        end: bool = True,
     ) -> None:
         """Send a session that was read from a file. Its label is not sent."""
         key, points, player = session_key(recording.session), recording.points, recording.player
         if len(points) and lane_of(points) is not self.lane:
             raise TapwatchError(f"session {recording.session!r} does not hold {self.lane}")
-        self._checked(recording.session, {"player": player, "segment": segment})
+        labels = {"player": player, "segment": segment, "device": device}
+        self._checked(recording.session, labels)
         for start in range(0, max(len(points), 1), MESSAGE_POINTS):
             stop = start + MESSAGE_POINTS
             last = end and stop >= len(points)
-            value = encode_message(points[start:stop], player=player, segment=segment, end=last)
+            value = encode_message(points[start:stop], **labels, end=last)
             with self._lock:
                 self._require_health()
                 self._release(key)

@@ -43,6 +43,7 @@ class Topics:
     rejects: str
     shadow: str
     segments: str
+    sessions: str
 
 
 @Parameter(name="*")
@@ -59,6 +60,8 @@ class Connection(BaseSettings):
     """Starts the name of every topic, and of the consumer groups."""
     model: Path | None = None
     """A touch model file, in place of the shipped one."""
+    database: str | None = Field(default=None, repr=False)
+    """The history's SQLAlchemy URL; by default an SQLite file in ~/.local/state/tapwatch."""
     connect_seconds: float = Field(default=10, gt=0, le=3600)
     """How long to wait for the broker at start."""
     author: str | None = Field(default=None, max_length=200)
@@ -145,7 +148,7 @@ class Connection(BaseSettings):
         return self
 
 
-def _default_state_dir() -> Path:
+def default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "tapwatch"
 
 
@@ -154,7 +157,7 @@ class Settings(Connection):
     """A worker's settings."""
 
     state_dir: Annotated[Path, Parameter(show_default=False)] = Field(
-        default_factory=_default_state_dir
+        default_factory=default_state_dir
     )
     """This worker's own folder for session state; by default ~/.local/state/tapwatch."""
     budget: float = Field(default=DEFAULT_BUDGET, gt=0, le=0.5)
@@ -175,6 +178,22 @@ class Settings(Connection):
     """Their port; 0 takes any free one."""
 
 
+@Parameter(name="*")
+class IndexerSettings(Connection):
+    """An indexer's settings."""
+
+    history_days: float = Field(default=30, gt=0, le=36_500)
+    """How long the database keeps a session."""
+    alert_days: float = Field(default=90, gt=0, le=36_500)
+    """How long it keeps an alert. By default as long as the alert topic does, for appeals."""
+    group_timeout_seconds: float = Field(default=15, ge=1, le=300)
+    """How long a dead indexer keeps its partitions."""
+    metrics_host: str = "127.0.0.1"
+    """Where /metrics, /ready and /live listen."""
+    metrics_port: int | None = Field(default=None, ge=0, le=65535)
+    """Their port; by default they are not served."""
+
+
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         filed = dict(_flatten(tomllib.loads(path.read_text("utf-8-sig"))))
@@ -183,8 +202,9 @@ def _read_file(path: Path) -> dict[str, Any]:
     except ValueError as error:
         cause = "not UTF-8 text" if isinstance(error, UnicodeError) else error
         raise TapwatchError(f"{path}: not TOML: {cause}") from None
-    for name in filed.keys() - Settings.model_fields.keys():
-        near = difflib.get_close_matches(name, Settings.model_fields, n=1)
+    known = Settings.model_fields | IndexerSettings.model_fields
+    for name in filed.keys() - known.keys():
+        near = difflib.get_close_matches(name, known, n=1)
         hint = f"; did you mean {near[0]}?" if near else ""
         raise TapwatchError(f"{path}: no setting is named {name!r}{hint}")
     return filed

@@ -126,3 +126,16 @@ spec:
     segment.bytes: 4194304
     max.compaction.lag.ms: 86400000
     min.insync.replicas: 2
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: tapwatch.sessions
+  labels: {strimzi.io/cluster: kafka}
+spec:
+  partitions: 12
+  replicas: 3
+  config:
+    cleanup.policy: delete
+    retention.ms: 604800000
+    min.insync.replicas: 2

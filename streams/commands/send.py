@@ -10,7 +10,11 @@ from streams.settings import Connection
 
 
 def send(
-    *files: Path, segment: str | None = None, end: bool = True, connection: Connection | None = None
+    *files: Path,
+    segment: str | None = None,
+    device: str | None = None,
+    end: bool = True,
+    connection: Connection | None = None,
 ) -> None:
     """Send recorded sessions to a deployment, as a game's backend would.
 
@@ -23,6 +27,8 @@ def send(
         Tables of points, or NetEase folders. A `z` column means avatars. Labels are not sent.
     segment
         A build, platform or region, which alerts will carry.
+    device
+        An id of the phone or computer, which is shown beside a farm's accounts.
     end
         End each session after its last point. Use --no-end if more of it will follow.
     """
@@ -34,7 +40,8 @@ def send(
         with kind(connection) as producer:
             for recording in read_files(files):
                 parts[key := session_key(recording.session)] -= 1  # It may go on in a later file.
-                producer.send_recording(recording, segment=segment, end=end and not parts[key])
+                last = end and not parts[key]
+                producer.send_recording(recording, segment=segment, device=device, end=last)
                 points += len(recording.points)
     except KeyboardInterrupt:
         print(f"Stopped, with {len(+parts):,} of {total:,} sessions still to send.")

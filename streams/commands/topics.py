@@ -26,6 +26,7 @@ def create(
         By default the broker's default.replication.factor.
     """
     connection = connection or Connection()
-    created = prepare_topics(connection, partitions, replicas).created
+    metadata = prepare_topics(connection, partitions, replicas)
     for topic in vars(connection.topics).values():
-        print(f"{topic}: {'created' if topic in created else 'in order'}")
+        state = "created" if topic in metadata.created else "in order"
+        print(f"{topic}: {state if topic in metadata.ids else metadata.unusable[topic]}")

@@ -5,7 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AclOperation,
+    AdminClient,
+    ConfigResource,
+)
 from confluent_kafka.cimpl import NewTopic
 
 from detector.errors import TapwatchError
@@ -29,16 +33,20 @@ class Plan:
     required: Mapping[str, str]
     advised: Mapping[str, int] = field(default_factory=dict)
     any_partitions: bool = False
+    optional: bool = False
+    """Workers can do without it, so an upgrade needs no new rights on the broker."""
 
 
 @dataclass(frozen=True)
 class TopicMetadata:
-    """What a worker must know of the cluster to trust a local store, by changelog topic."""
+    """What a worker must know of the cluster to trust a local store, by topic."""
 
     ids: Mapping[str, str]
-    """An id differs between clusters, and changes when its changelog is made anew."""
+    """An id differs between clusters, and changes when its topic is made anew."""
     tombstone_seconds: Mapping[str, float]
     created: tuple[str, ...] = ()
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """The optional topics that this user cannot write to, each with the cause."""
 
 
 def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]:
@@ -60,6 +68,9 @@ def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]
         topics.rejects: Plan(1, delete, {"retention.ms": 7 * DAY_MS}, any_partitions=True),
         topics.shadow: Plan(1, delete, {"retention.ms": 14 * DAY_MS}, any_partitions=True),
         topics.segments: Plan(1, compact, prompt | {"segment.bytes": 4 * 2**20}),
+        topics.sessions: Plan(
+            touches, delete, {"retention.ms": 7 * DAY_MS}, any_partitions=True, optional=True
+        ),
     }
 
 
@@ -79,16 +90,25 @@ def prepare_topics(
         for name in plans:
             admin.list_topics(name, _TIMEOUT)
         return TopicMetadata(dict.fromkeys(plans, cluster_id), dict.fromkeys(plans, DAY_MS / 1000))
-    missing = {name: plan for name, plan in plans.items() if name not in found}
-    for name, plan in missing.items():
-        _create(admin, name, plan, replicas)
-    with explained("describe the topics"):
-        described = {name: _describe(admin, name) for name in plans}
-    if faults := [fault for name in plans for fault in _faults(name, plans[name], described[name])]:
+    described, unusable = {}, {}
+    for name, plan in plans.items():
+        try:
+            if name not in found:
+                _create(admin, name, plan, replicas)
+            with explained(f"describe the topic {name}"):
+                described[name] = _describe(admin, name)
+        except TapwatchError as error:
+            if not plan.optional:
+                raise
+            unusable[name] = str(error)
+        else:
+            if plan.optional and not described[name]["writable"]:
+                unusable[name] = f"this user may not write to {name}"
+    if faults := [f for name, each in described.items() for f in _faults(name, plans[name], each)]:
         raise TapwatchError("; ".join(faults))
-    ids = {name: f"{cluster_id}/{described[name]['id']}" for name in changelogs}
+    ids = {name: f"{cluster_id}/{each['id']}" for name, each in described.items()}
     seconds = {name: int(described[name]["delete.retention.ms"]) / 1000 for name in changelogs}
-    return TopicMetadata(ids, seconds, tuple(missing))
+    return TopicMetadata(ids, seconds, tuple(n for n in described if n not in found), unusable)
 
 
 def _create(admin: AdminClient, name: str, plan: Plan, replicas: int | None) -> None:
@@ -104,12 +124,15 @@ def _create(admin: AdminClient, name: str, plan: Plan, replicas: int | None) -> 
 
 
 def _describe(admin: AdminClient, name: str) -> dict[str, str]:
-    """A topic's settings, `id` and `partitions`. A new topic takes a moment to reach brokers."""
+    """A topic's settings, `id`, `partitions` and `writable`. A new one is slow to reach brokers."""
     resource = ConfigResource("topic", name)
     deadline = time.monotonic() + _TIMEOUT
     while True:
         try:
-            topic = admin.describe_topics(TopicCollection([name]))[name].result()
+            asked = admin.describe_topics(
+                TopicCollection([name]), include_authorized_operations=True
+            )
+            topic = asked[name].result()
             entries = admin.describe_configs([resource])[resource].result()
         except KafkaException as error:
             unknown = error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART
@@ -118,6 +141,8 @@ def _describe(admin: AdminClient, name: str) -> dict[str, str]:
             time.sleep(0.1)
         else:
             config = {key: entry.value for key, entry in entries.items()}
+            rights = topic.authorized_operations
+            config["writable"] = "yes" if rights is None or AclOperation.WRITE in rights else ""
             return config | {"id": str(topic.topic_id), "partitions": str(len(topic.partitions))}
 
 

@@ -24,6 +24,31 @@ Changes = list[tuple[bytes, bytes | None]]
 """Keys and values, in order. None deletes."""
 
 
+class Peak(msgspec.Struct, array_like=True, gc=False):
+    """The look at which a session stood highest against a live head's threshold."""
+
+    pattern: str
+    version: int
+    score: float
+    threshold: float
+
+
+class Part(msgspec.Struct, array_like=True, gc=False):
+    """What a summary needs of a session's play since it began, or since its last `end`."""
+
+    opened: int
+    """The offset of its first message."""
+    started: int
+    time: int
+    """Kafka's times of its first and its latest message."""
+    due: int
+    """The partition time from which a message brings its next summary."""
+    due_events: int
+    """The count of events that does so too."""
+    peak: Peak | None = None
+    ended: bool = False
+
+
 class Session(msgspec.Struct, array_like=True, gc=False):
     """What the runtime knows of a session. An ended one keeps only this, until it expires."""
 
@@ -39,6 +64,8 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     """The detector's state: its bytes on disk, its slot in memory, None once ended."""
     polled: int = 0
     """The stamp of the heads on which it has voted, for its segment's drift."""
+    device: str | int | None = None
+    part: Part | None = None
 
     @property
     def segment_name(self) -> str:

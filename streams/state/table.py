@@ -45,6 +45,8 @@ class SessionTable:
                 session.player = message.player
             if message.segment is not None:
                 session.segment = message.segment
+            if message.device is not None:
+                session.device = message.device
             slots.append(session.state)
             if message.end:
                 ends.append(len(sessions))

@@ -11,9 +11,9 @@ def test_topics_are_created_once_with_their_policies(rig, capsys):
     prefix = f"test-{secrets.token_hex(4)}"
     command = ["topics", "create", "--broker", rig.settings.broker, "--prefix", prefix]
     main([*command, "--partitions", "3"])
-    assert capsys.readouterr().out.count(": created") == 9
+    assert capsys.readouterr().out.count(": created") == len(vars(rig.topics))
     main(command)
-    assert capsys.readouterr().out.count(": in order") == 9
+    assert capsys.readouterr().out.count(": in order") == len(vars(rig.topics))
 
     def setting(topic, name):
         resource = ConfigResource(ResourceType.TOPIC, f"{prefix}.{topic}")
