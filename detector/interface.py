@@ -2,18 +2,24 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypedDict, TypeVar
+from typing import Any, Protocol, Self, TypedDict, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from detector.points import Points, Recording
+from detector.core.references import Human, Member
+from detector.core.scores import Scores
+from detector.core.sketches import Play, Sketch
+from detector.points import POINT, Points
 
 DEFAULT_BUDGET = 0.001
 """The share of human sessions that may draw an alert, over all patterns together."""
 
 ANOMALY = "anomaly"
 """The pattern that needs no examples. It is in force once the game has its own reference."""
+
+RECORDING = "recording"
+"""The shipped pattern for play that was recorded and is played back. It needs no examples."""
 
 Slots = NDArray[np.int64]
 
@@ -31,26 +37,48 @@ class Uploads:
     ends: NDArray[np.bool_]
     points: Points
 
+    @classmethod
+    def of(
+        cls, parts: Sequence[Points], slots: ArrayLike | None = None, ends: ArrayLike = True
+    ) -> Self:
+        """By default each part is a whole session, and part `i` is in slot `i`."""
+        return cls(
+            slots=np.arange(len(parts)) if slots is None else np.array(slots, np.int64),
+            counts=np.array([len(part) for part in parts], np.int64),
+            ends=np.full(len(parts), ends, np.bool_),
+            points=np.concatenate([np.empty(0, POINT), *parts], dtype=POINT),
+        )
+
 
 @dataclass(frozen=True)
-class Looks:
+class Looks(Scores):
     """Every judgement that one batch brought, in order. A session may be looked at many times.
 
-    `scores` and `thresholds` are [looks, patterns]; a score above its threshold is an alert,
-    unless the session has had one for that pattern. The other arrays are [looks].
+    Each row is a look. `matches` and `new_alert` say which of them are alerts.
     """
 
-    patterns: tuple[str, ...]
     uploads: NDArray[np.int64]
     """The upload that held the deciding point."""
     t: NDArray[np.float64]
     events: NDArray[np.int64]
-    scores: NDArray[np.float32]
-    thresholds: NDArray[np.float32]
-    evidence: Callable[[int, int], dict[str, Any]]
-    """JSON-ready evidence for a look and a pattern's column: `reasons` and a `trajectory`."""
+    explain: Callable[[int, int], dict[str, Any]]
     faults: Mapping[str, int]
     """Data faults that the batch held, by reason."""
+
+    def evidence(self, look: int, column: int, matches: Sequence[int] = ()) -> dict[str, Any]:
+        """JSON-ready: `reasons`, a `trajectory`, and the names of the `other_matches`."""
+        others = [self.patterns[each] for each in matches if each != column]
+        return self.explain(look, column) | {"other_matches": others}
+
+
+@dataclass(frozen=True)
+class Judgement(Scores):
+    """Sessions that were judged afterwards. Each row has a session's highest scores."""
+
+    judged: NDArray[np.bool_]
+    """[rows]: false for a session that is too short."""
+    reasons: Callable[[int, int], list[str]]
+    """For a row and a column."""
 
 
 @dataclass(frozen=True)
@@ -81,17 +109,23 @@ class ReferenceFacts(TypedDict):
     players: int
     set_aside: int
     """Sessions that looked like machines, and are not among `sessions`."""
+    members: list[Member]
+    suspects: list[Member]
+    """Those set aside. A reference of format 1 names neither these nor its members."""
 
 
 class HeadFacts(TypedDict):
     """How a head does on its own examples, and on humans whom its fit did not see."""
 
     threshold: float
-    """Of a session's first look."""
     example_scores: list[float]
     """The highest score of each example that was long enough to judge."""
     examples_set_aside: int
     """Examples that were unlike the others, and took no part in the fit."""
+    lookalikes: list[Member]
+    """Sessions of the reference that seem to be this very cheat, and took no part in the fit."""
+    negatives_ignored: int
+    """Negatives that are too like the examples to teach anything. They clear only themselves."""
     reference_flagged: int
     highest_human: float
     upper_decile: float
@@ -134,7 +168,7 @@ class Scorer(Protocol[S, R, H]):
 
     def new_sessions(self) -> S: ...
 
-    def encode_reference(self, humans: Iterable[Recording]) -> bytes:
+    def encode_reference(self, humans: Iterable[Human]) -> bytes:
         """Reduce human sessions to at most 3 MiB that hold no points. Raises RefusedError."""
 
     def open_reference(self, encoded: bytes) -> R:
@@ -143,23 +177,29 @@ class Scorer(Protocol[S, R, H]):
     def describe_reference(self, reference: R) -> ReferenceFacts: ...
 
     def fit(
-        self, examples: Sequence[Points], reference: R | None, counters: Sequence[Points] = ()
+        self, examples: Sequence[Play], reference: R | None, negatives: Sequence[Play] = ()
     ) -> H:
         """Fit a pattern's head, the same on every worker. Raises RefusedError.
 
-        `counters` are honest sessions that the head must not flag.
+        `negatives` are honest sessions that the head must not flag.
         """
 
     def describe_head(self, head: H, reference: R | None, budget: float) -> HeadFacts:
         """`budget` is this head's share."""
 
     def shipped_heads(
-        self, reference: R | None, counters: Mapping[str, Sequence[Points]] | None = None
+        self, reference: R | None, negatives: Mapping[str, Sequence[Play]] | None = None
     ) -> dict[str, H]:
-        """The patterns that come with the model, each respecting its own `counters`."""
+        """The patterns that come with the model, each with its own `negatives`."""
 
-    def locate(self, sessions: Sequence[Points], reference: R | None) -> NDArray[np.float32]:
+    def locate(self, sessions: Sequence[Play], reference: R | None) -> NDArray[np.float32]:
         """Unit vectors [sessions, D] that lie together for one cheat; NaN for a short session."""
+
+    def sketch(self, sessions: S, slots: Sequence[int]) -> list[Sketch]:
+        """What is worth keeping of these sessions as they stand, in a few KB each."""
+
+    def judge(self, plays: Sequence[Play], heads: Mapping[str, H], budget: float) -> Judgement:
+        """Score past sessions. A sketch scores as its last look would have."""
 
     def step(self, sessions: S, uploads: Uploads, heads: Mapping[str, H], budget: float) -> Looks:
         """Advance the sessions by one batch, and judge those whose window filled or that ended."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detector.core.examples import example_labels
 from detector.errors import RefusedError, TapwatchError
 from detector.files import read_recordings, read_rows
 from detector.interface import DEFAULT_BUDGET, UNJUDGED, Scorer, Uploads
@@ -21,7 +22,7 @@ _BATCH_POINTS, _BATCH_UPLOADS = 50_000, 256
 
 @dataclass(frozen=True)
 class Detection:
-    """The first look at which a session passed a pattern's threshold. A worker would alert."""
+    """A cheat that a session showed, under its best name. A worker would alert."""
 
     pattern: str
     score: float
@@ -93,10 +94,13 @@ class Detector:
         self._reference, self._heads = reference, self._scorer.shipped_heads(reference) | own
 
     def add_pattern(self, name: str, examples: Source) -> None:
-        """Learn a pattern, or replace one, from the sessions labelled `name` or not at all."""
-        chosen = [each.points for each in self._read(examples) if each.label in (name, None)]
-        if not chosen:
-            raise RefusedError(f"{name}: no session has this label, and none is unlabelled")
+        """Learn a pattern, or replace one, from the sessions labelled `name`.
+
+        If there are none, all that are not labelled `human` are its examples.
+        """
+        sessions = [each for each in self._read(examples) if each.label != HUMAN]
+        wanted = example_labels(name, {each.label for each in sessions})
+        chosen = [each.points for each in sessions if each.label in wanted]
         self._heads[name] = self._fit(name, chosen, self._reference)
         self._examples[name] = chosen
 
@@ -168,23 +172,19 @@ class Detector:
             )
 
     def _step(self, batch: list[_Upload]) -> None:
-        uploads = Uploads(
-            slots=np.array([each.session.slot for each in batch], np.int64),
-            counts=np.array([len(each.points) for each in batch], np.int64),
-            ends=np.array([each.end for each in batch], np.bool_),
-            points=np.concatenate([each.points for each in batch], dtype=POINT),
-        )
+        sessions, parts, ends = zip(*batch, strict=True)
+        uploads = Uploads.of(parts, [session.slot for session in sessions], ends)
         looks = self._scorer.step(self._sessions, uploads, self._heads, self._budget)
-        for look, column in np.argwhere(looks.scores > looks.thresholds).tolist():
-            found, pattern = batch[looks.uploads[look]].session.found, looks.patterns[column]
-            if pattern not in found:
-                found[pattern] = Detection(
-                    pattern=pattern,
+        for look, matches in looks.matches():
+            found = sessions[looks.uploads[look]].found
+            if (column := looks.new_alert(look, matches, found)) is not None:
+                found[looks.patterns[column]] = Detection(
+                    pattern=looks.patterns[column],
                     score=float(looks.scores[look, column]),
                     threshold=float(looks.thresholds[look, column]),
                     t=float(looks.t[look]),
                     events=int(looks.events[look]),
-                    evidence=looks.evidence(look, column),
+                    evidence=looks.evidence(look, column, matches),
                 )
 
     def _verdict(self, session: _Session, recording: Recording) -> Verdict:

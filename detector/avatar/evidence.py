@@ -5,25 +5,21 @@ from typing import Any
 import numpy as np
 
 from detector.avatar.features import FEATURES
-from detector.avatar.heads import Rule, count_windows, score_spans
-from detector.avatar.resampling import KEPT, STEP_MS, Trails
+from detector.avatar.heads import Rule
+from detector.avatar.resampling import KEPT, STEP_MS
 from detector.avatar.windows import as_measured
 from detector.core.pooling import Floats
-from detector.core.trajectory import to_trajectory
 from detector.points import POINT, Points
 
 _REASONS = 5
 _WORDS = [words for _, words in FEATURES.values()]
 
 
-def explain(rule: Rule | None, trails: Trails, pools: Floats, look: int) -> dict[str, Any]:
-    """The evidence of one look of a batch, whose pools are [looks, SPANS, D]."""
-    reasons = []
-    if rule:
-        some = slice(look, look + 1)
-        spans = score_spans(rule.likeness, pools[some], count_windows(trails.looks[some]))
-        reasons = _reasons(rule, pools[look, spans.argmax()])
-    return {"reasons": reasons, "trajectory": to_trajectory(_trail(trails, look))}
+def explain(rule: Rule | None, pools: Floats, depth: int) -> list[str]:
+    """Reasons for one look, whose pools are [SPANS, D]."""
+    if not rule:
+        return []
+    return _reasons(rule, pools[rule.score(pools[None], np.array([depth])).argmax()])
 
 
 def _reasons(rule: Rule, pool: Floats) -> list[str]:
@@ -43,10 +39,9 @@ def _show(feature: int, value: float) -> str:
     return f"{value:.0%}" if feature else f"{float(f'{value:.3g}'):g}"
 
 
-def _trail(trails: Trails, number: int) -> Points:
-    """The trail's steps. Its breaks show as longer intervals, so `as_example` can use it."""
-    look = trails.looks[number]
-    rows = trails.rows[number, : min(look["filled"], KEPT)].astype(np.float64)
+def retrace(look: Any, rows: Floats) -> Points:
+    """A look's trail. Its breaks show as longer intervals, so `as_example` can use it."""
+    rows = rows[: min(look["filled"], KEPT)].astype(np.float64)
     elapsed = np.cumsum(np.append(0, rows[1:, 0].clip(STEP_MS[look["grain"]], 1e9).round()))
     points = np.zeros(len(rows), POINT)
     points["t"] = round(look["t"]) + elapsed - elapsed[-1]

@@ -8,9 +8,11 @@ import numpy as np
 from detector.avatar.discriminant import Likeness
 from detector.avatar.features import WINDOW
 from detector.avatar.resampling import FIRST_LOOK, STRIDE, Records
-from detector.core.calibration import Threshold
-from detector.core.embeddings import Embedded
+from detector.core.calibration import LOWEST, Calibration, Tail, threshold
+from detector.core.embeddings import Embeddings
 from detector.core.pooling import SPANS, Floats, Integers
+from detector.core.references import Member
+from detector.core.scores import Rank, Scores
 
 STYLE = 0.15
 """The share of a human score's variance that is the player's own, and that pooling leaves."""
@@ -18,23 +20,39 @@ CRAWL = 0.1
 """Under this share of the humans' pace, an avatar is only swaying where it stands."""
 
 
+PRIOR = Tail(start=1.0, decay=0.4)
+"""How held-out people score on a bot's discriminant."""
+
+
 @dataclass(frozen=True)
 class Rule:
     """A pattern at one grain."""
 
     likeness: Likeness
-    threshold: Threshold
+    calibration: Calibration
     usual: Floats
     """[3, D]: the humans' 5th, 50th and 95th percentiles."""
-    humans: Embedded
-    human_scores: Floats
-    """[windows of `humans`], each by a fit that did not see its player."""
-    example_scores: Floats
-    set_aside: int
+
+    def score(self, pools: Floats, depths: Integers) -> Floats:
+        return self.calibration.score(score_spans(self.likeness, pools, depths), depths)
 
 
-Head = Mapping[int, Rule]
-"""A rule for each grain at which the examples could be told from the humans."""
+@dataclass(frozen=True)
+class Head:
+    rules: Mapping[int, Rule]
+    """One for each grain at which the examples could be told from the humans."""
+    humans: Embeddings
+    held_out: Floats
+    example_scores: Sequence[float]
+    examples_set_aside: int
+    expected: float
+    least: float
+    rank: Rank = Rank.OWN
+    lookalikes: Sequence[Member] = ()
+    negatives_ignored: int = 0
+
+    def threshold(self, budget: float) -> float:
+        return max(threshold(budget, self.expected), self.least)
 
 
 def score_spans(fit: Likeness, pools: Floats, counts: Integers) -> Floats:
@@ -48,10 +66,10 @@ def score_spans(fit: Likeness, pools: Floats, counts: Integers) -> Floats:
     return np.asarray(fit.score(pools) * gain * moving, np.float32)
 
 
-def score_sessions(fit: Likeness, sessions: Embedded, rows: Integers | None = None) -> Floats:
-    """The score that each look of whole sessions would get live, or just those in `rows`."""
+def score_sessions(fit: Likeness, sessions: Embeddings, rows: Integers | None = None) -> Floats:
+    """The statistic [looks, SPANS] of whole sessions, or of just the looks in `rows`."""
     some = slice(None) if rows is None else rows
-    return np.asarray(score_spans(fit, sessions.pools.numpy()[some], sessions.numbers[some]).max(1))
+    return score_spans(fit, sessions.pools[some], sessions.depths[some])
 
 
 def count_windows(looks: Records) -> Integers:
@@ -59,20 +77,13 @@ def count_windows(looks: Records) -> Integers:
     return np.asarray((looks["filled"] - FIRST_LOOK) // STRIDE + 1)
 
 
-def judge(
-    heads: Sequence[Head], pools: Floats, looks: Records, budget: float
-) -> tuple[Floats, Floats]:
-    """Return scores and thresholds [looks, heads]. The heads share the budget equally.
-
-    A head with no rule for a look's grain scores it 0 against 1.
-    """
-    scores = np.zeros((len(looks), len(heads)), np.float32)
-    thresholds = np.ones_like(scores)
-    for grain in np.unique(looks["grain"]).tolist():
-        rows = np.flatnonzero(looks["grain"] == grain)
-        some, counts, numbers = pools[rows], count_windows(looks)[rows], looks["number"][rows]
-        for column, head in enumerate(heads):
-            if rule := head.get(grain):
-                scores[rows, column] = score_spans(rule.likeness, some, counts).max(1)
-                thresholds[rows, column] = rule.threshold.at(numbers, budget / len(heads))
-    return scores, thresholds
+def score_looks(
+    heads: Mapping[str, Head], pools: Floats, depths: Integers, grains: Integers, budget: float
+) -> Scores:
+    pooled = np.full((len(pools), len(SPANS), len(heads)), LOWEST, np.float32)
+    for grain in np.unique(grains).tolist():
+        rows = np.flatnonzero(grains == grain)
+        for column, head in enumerate(heads.values()):
+            if rule := head.rules.get(grain):
+                pooled[rows, :, column] = rule.score(pools[rows], depths[rows])
+    return Scores.of(heads, pooled, np.zeros(len(pools), bool), budget)

@@ -5,11 +5,11 @@ import numpy as np
 from detector.avatar.features import FEATURES
 from detector.avatar.heads import count_windows
 from detector.avatar.resampling import CADENCES, TRAIL, Records
-from detector.core.pooling import SPANS, Floats, advance
-from detector.core.slots import Slots
+from detector.core.pooling import Floats, advance
+from detector.core.slots import Slots, pools_dtype
 from detector.interface import Summary
 
-_POOLS = np.dtype([("judged", "i8"), ("values", "f4", (len(SPANS), len(FEATURES)))])
+_POOLS = pools_dtype("judged", len(FEATURES))
 
 
 class AvatarSessions(Slots):
@@ -40,7 +40,7 @@ class AvatarSessions(Slots):
         owners, firsts = np.empty(len(looks), np.int64), order[starts]
         owners[order] = np.cumsum(starts) - 1
         values = self.pools["values"][slots[firsts]] * (before[firsts] > 0)[:, None, None]
-        seen = advance(values, before[firsts], owners, np.ones(len(looks), np.bool_), windows)
+        seen, _ = advance(values, before[firsts], owners, np.ones(len(looks), np.bool_), windows)
         last = np.diff(slots[firsts], append=-1) != 0
         self.pools["values"][slots[firsts][last]] = values[last]
         return seen

@@ -7,15 +7,18 @@ import numpy as np
 from detector.avatar.augmentation import disguise
 from detector.avatar.features import FEATURES, WINDOW, describe
 from detector.avatar.resampling import KEPT, STEP_MS, follow_session
-from detector.core.embeddings import Embedded
+from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
+from detector.core.sketches import Play, Sketch, embed_plays, points_of
 from detector.errors import RefusedError
 from detector.points import Points, are_positions
 
+MODEL = "703a961bae72f4b5"
+"""References and sessions carry this name. It must change if a feature's meaning does."""
 LEAST_STEPS = 20
 
 
-def embed(sessions: Iterable[Points]) -> list[Embedded]:
+def embed(sessions: Iterable[Points]) -> list[Embeddings]:
     """Return the sessions' windows for each grain. One that is too short or sparse has none."""
     grains: list[list[Floats]] = [[] for _ in STEP_MS]
     for points in sessions:
@@ -26,12 +29,26 @@ def embed(sessions: Iterable[Points]) -> list[Embedded]:
             windows.append(even_out(trails.describe())[trails.looks["grain"] == grain])
     nothing = np.empty((0, len(FEATURES)), np.float32)
     return [
-        Embedded(np.concatenate([nothing, *parts]), np.array([len(p) for p in parts], np.int64))
+        Embeddings.of(
+            np.concatenate([nothing, *parts]), np.array([len(p) for p in parts], np.int64)
+        )
         for parts in grains
     ]
 
 
-def embed_disguised(examples: Sequence[Points], plain: Sequence[Embedded]) -> list[list[Embedded]]:
+def embed_all(plays: Sequence[Play]) -> list[Embeddings]:
+    """Like `embed`, but a sketch of this model keeps its embedding at its own grain."""
+    if not any(isinstance(play, Sketch) for play in plays):
+        return embed(map(points_of, plays))
+    return [
+        embed_plays(plays, MODEL, len(FEATURES), lambda some, g=grain: embed(some)[g], grain)  # type: ignore[misc]
+        for grain in range(len(STEP_MS))
+    ]
+
+
+def embed_disguised(
+    examples: Sequence[Points], plain: Sequence[Embeddings]
+) -> list[list[Embeddings]]:
     """For each disguise, the windows at each grain. `plain` is `embed(examples)`."""
     paces = next((grain.windows[:, 0] for grain in plain if len(grain.windows)), None)
     if paces is None:

@@ -1,55 +1,81 @@
-"""From a false-alert budget to the score that a look must pass."""
+"""From a head's raw statistic to a score that means the same for every head, in both lanes.
+
+A score is a surprise in nats: about e^-score of honest sessions ever reach it. Two exponential
+tails say how honest sessions score. The prior is that of held-out people across many games and
+clients, and the other is fitted to the game's own reference. The more cautious one counts, as
+the next player may be like those of the reference, or like nobody in it.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from detector.core.embeddings import Embedded
-from detector.core.pooling import Floats, Integers
-from detector.interface import DEFAULT_BUDGET
+from detector.core.embeddings import Embeddings
+from detector.core.pooling import SPANS, Floats, Integers, distinct
 
-RISE = 0.5
-"""Added for each e-fold of a session's looks, so that long sessions spend no more budget."""
-MARGIN = 0.25
-"""How far a threshold moves towards the examples, on a logarithmic scale."""
-USUAL_DECAY, USUAL_DECAY_WEIGHT = 0.5, 6.0
-"""What is assumed of the tail before the reference speaks, and how many sessions that is worth."""
+LOWEST = -100.0
+"""The score of a look that a head has nothing to say about."""
+TAIL_SHARE, TAIL_SESSIONS = 0.1, 12
+"""A game's tail is fitted to this share of its sessions, or this many, but half at the most."""
+PRIOR_SESSIONS = 10.0
+"""The prior's decay counts for as much as this many sessions of the game's tail."""
+MOST_EXCESS = 4.0
+"""In the prior's decays. A session that is further out is an outlier, or an unlabelled cheat."""
+MARGIN = 0.2
+"""How far a threshold moves towards a pattern's examples, on a logarithmic scale."""
 
 
 @dataclass(frozen=True)
-class Threshold:
-    """An exponential tail: `share` of human sessions pass `start`, fewer by e at each `decay`."""
+class Tail:
+    """One in e^k honest sessions passes `start + k * decay`. Each is one value, or one a pool."""
 
-    start: float
-    share: float
-    decay: float
-    floor: float = 0.0
-    examples: float = 0.0
-    """Their usual score. Where it is far from the humans, some of the room is kept as a margin."""
+    start: ArrayLike
+    decay: ArrayLike
+
+    def surprise(self, raw: Floats) -> Floats:
+        return np.asarray((raw - np.asarray(self.start)) / np.asarray(self.decay), np.float32)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    prior: Tail
+    own: Tail | None = None
 
     @classmethod
-    def fit(cls, humans: Embedded, scores: Floats) -> Self:
-        """Fit the scores [windows] of humans whom the head's fit did not see."""
-        peaks = np.sort(humans.peaks(scores - _rise(humans.numbers)))
-        count = max(min(len(peaks) // 2, 12), len(peaks) // 10, 1)
+    def fit(cls, prior: Tail, raw: Floats, humans: Embeddings) -> Self:
+        """Fit the statistic [looks, SPANS] of humans, each from a fit that did not see them."""
+        usual = np.asarray(prior.decay)
+        fair = np.where(humans.telling, raw - usual * _chances(humans.numbers), -np.inf)
+        peaks = np.sort(humans.peaks(fair), axis=0)
+        count = max(min(len(peaks) // 2, TAIL_SESSIONS), int(TAIL_SHARE * len(peaks)), 1)
         start = peaks[-count - 1]
-        excess = (peaks[-count:] - start).sum() + USUAL_DECAY * USUAL_DECAY_WEIGHT
-        return cls(float(start), count / len(peaks), float(excess / (count + USUAL_DECAY_WEIGHT)))
+        excess = np.minimum(peaks[-count:] - start, MOST_EXCESS * usual).sum(0)
+        decay = (excess + PRIOR_SESSIONS * usual) / (count + PRIOR_SESSIONS)
+        return cls(prior, Tail(start + decay * np.log(count / len(peaks)), decay))
 
-    def budgeted(self, budget: float) -> float:
-        return float(self.start + self.decay * np.log(self.share / budget))
-
-    def at(self, numbers: Integers, budget: float) -> Floats:
-        """The threshold of looks with these numbers, for a budget per session."""
-        least = self.budgeted(budget)
-        margin = (self.examples / least) ** MARGIN if self.examples > least > 0 else 1.0
-        return np.asarray(np.maximum(least * margin + _rise(numbers), self.floor), np.float32)
-
-
-def strictest(*thresholds: Threshold) -> Threshold:
-    return max(thresholds, key=lambda threshold: threshold.budgeted(DEFAULT_BUDGET))
+    def score(self, raw: Floats, depths: Integers) -> Floats:
+        """Score the statistic [looks, SPANS] of looks that have pooled `depths` windows."""
+        scores = self.prior.surprise(raw)
+        if self.own:
+            scores = np.minimum(scores, self.own.surprise(raw))
+        scores = np.maximum(scores - _chances(depths), LOWEST)
+        return np.asarray(np.where(distinct(depths), scores, LOWEST), np.float32)
 
 
-def _rise(numbers: Integers) -> Floats:
-    return (RISE * np.log(numbers)).astype(np.float32)
+def threshold(budget: float, examples: float = 0.0) -> float:
+    """The score that `budget` of honest sessions pass.
+
+    Where a pattern's `examples` usually score far more, some of that room is kept as a margin.
+    """
+    least = float(-np.log(budget))
+    return float(least * max(examples / least, 1.0) ** MARGIN)
+
+
+def _chances(depths: Integers) -> Floats:
+    """[looks, SPANS]: the log of how often each pool has been filled afresh.
+
+    Taking it off keeps a long session from spending more of the budget than a short one.
+    """
+    return np.asarray(np.log(np.maximum(depths[:, None] / SPANS, 1)), np.float32)

@@ -1,4 +1,4 @@
-"""Whole sessions after the encoder."""
+"""Sessions after the encoder: what heads see of them at each look."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,65 +6,76 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from detector.core.pooling import SPANS, Floats, Integers, advance
+from detector.core.pooling import SPANS, Floats, Integers, advance, distinct
 
 
 @dataclass(frozen=True)
-class Embedded:
-    """Window embeddings [windows, D], session after session, and how many each session has."""
+class Embeddings:
+    """Looks, session after session. A whole session has one for each window, and a sketch one."""
 
-    windows: Floats
+    pools: Floats
+    """[looks, SPANS, D]"""
+    depths: Integers
+    """[looks]: how many windows each look has pooled."""
     counts: Integers
+    """[sessions]: how many looks each has. One that is too short has none."""
+
+    @classmethod
+    def of(cls, windows: Floats, counts: Integers) -> Self:
+        """Pool windows [windows, D], of which each session has the next `counts`."""
+        state = np.zeros((len(counts), len(SPANS), windows.shape[1]), np.float32)
+        owners, fresh = np.arange(len(counts)).repeat(counts), np.ones(len(windows), bool)
+        return cls(*advance(state, np.zeros(len(counts), np.int64), owners, fresh, windows), counts)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        windows = np.concatenate([part.windows for part in parts])
-        return cls(windows, np.concatenate([part.counts for part in parts]))
+        columns = zip(*((part.pools, part.depths, part.counts) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.counts)
 
+    @property
+    def windows(self) -> Floats:
+        """[looks, D]: each look's own window."""
+        return self.pools[:, 0]
+
     @cached_property
     def owners(self) -> Integers:
-        """[windows]: each window's session."""
+        """[looks]: each look's session."""
         return np.repeat(np.arange(len(self)), self.counts)
 
     @cached_property
     def numbers(self) -> Integers:
-        """[windows]: each window's place in its session, from 1."""
+        """[looks]: each look's place among those kept of its session, from 1."""
         starts = np.cumsum(self.counts) - self.counts
-        return np.arange(len(self.windows)) - starts[self.owners] + 1
+        return np.arange(len(self.depths)) - starts[self.owners] + 1
 
     @cached_property
-    def pools(self) -> Tensor:
-        """[windows, SPANS, D]: the session's embedding at each look."""
-        state = np.zeros((len(self), len(SPANS), self.windows.shape[1]), np.float32)
-        fresh = np.ones(len(self.windows), bool)
-        counts = np.zeros(len(self), np.int64)
-        return torch.from_numpy(advance(state, counts, self.owners, fresh, self.windows))
+    def telling(self) -> NDArray[np.bool_]:
+        """[looks, SPANS]: the distinct pools, and all of a session's last look."""
+        return np.asarray(
+            distinct(self.depths) | (self.numbers == self.counts[self.owners])[:, None]
+        )
 
     def select(self, sessions: Integers) -> Self:
         """The sessions with these indices, in this order."""
         counts = self.counts[sessions]
-        shifts = np.cumsum(self.counts)[sessions] - np.cumsum(counts)
-        return type(self)(self.windows[np.arange(counts.sum()) + shifts.repeat(counts)], counts)
-
-    def within(self, windows: int) -> Self:
-        """Cut the longest sessions short, so that at most this many windows remain."""
-        most = int(np.searchsorted(np.bincount(self.numbers).cumsum()[1:], windows, "right"))
-        return type(self)(self.windows[self.numbers <= most], np.minimum(self.counts, most))
+        rows = np.arange(counts.sum()) + (
+            np.cumsum(self.counts)[sessions] - np.cumsum(counts)
+        ).repeat(counts)
+        return type(self)(self.pools[rows], self.depths[rows], counts)
 
     def peaks(self, values: Floats) -> Floats:
-        """Each session's highest of values [windows, ...]; minus infinity where it has none."""
+        """Each session's highest of values [looks, ...]; minus infinity where it has none."""
         peaks = np.full((len(self), *values.shape[1:]), -np.inf, np.float32)
-        np.maximum.at(peaks, self.owners, values)
+        peaks[self.counts > 0] = np.maximum.reduceat(values, np.flatnonzero(self.numbers == 1))
         return peaks
 
     def means(self, values: Floats) -> Floats:
-        """Each session's mean of values [windows, ...]."""
+        """Each session's mean of values [looks, ...]; zero where it has none."""
         sums = np.zeros((len(self), *values.shape[1:]), np.float32)
-        np.add.at(sums, self.owners, values)
+        sums[self.counts > 0] = np.add.reduceat(values, np.flatnonzero(self.numbers == 1))
         return np.asarray(sums.T / np.maximum(self.counts, 1), np.float32).T

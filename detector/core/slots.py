@@ -7,24 +7,35 @@ from collections.abc import Sequence
 import numpy as np
 from cramjam import DecompressionError, lz4
 
+from detector.core.pooling import SPANS
+from detector.core.serialisation import check_format
 from detector.errors import FormatError
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = struct.Struct("<B16sI")
 """The format, the model's hash, and the checksum of the LZ4 block that follows."""
+
+
+def pools_dtype(counter: str, dimensions: int) -> np.dtype[np.void]:
+    """The record of a session's pools, with a counter of the lane's own."""
+    return np.dtype([(counter, "i8"), ("values", "f4", (len(SPANS), dimensions))])
 
 
 class Slots:
     """A slot is a record in each of `arrays`, and a string of any length in each of `strings`.
 
-    Only the last array depends on the model. A free slot is all zeros and empty strings.
+    The last array is of `pools_dtype`, and only it depends on the model. A free slot is all zeros
+    and empty strings. To keep more of a session, append a string: older state opens with it empty.
     """
+
+    FORMAT_1 = (0, 1)
+    """How many of the strings format 1 held, and how many of the arrays before the pools."""
 
     def __init__(
         self, model: str, arrays: Sequence[np.ndarray], strings: Sequence[list[bytes]] = ()
     ) -> None:
         self._model, self._arrays, self._strings = model.encode(), arrays, strings
-        self._lengths = struct.Struct(f"<{len(strings)}I")
+        self._lengths = struct.Struct(f"<B{len(strings)}I")
         self._free: list[int] = []
         self._views: list[tuple[memoryview, int]] = []
 
@@ -42,19 +53,19 @@ class Slots:
 
     def dump(self, slot: int) -> bytes:
         own = [strings[slot] for strings in self._strings]
-        data = b"".join([self._lengths.pack(*map(len, own)), *own, *self._records(slot)])
+        data = b"".join([self._lengths.pack(len(own), *map(len, own)), *own, *self._records(slot)])
         block = lz4.compress_block(data)
         return _HEADER.pack(FORMAT, self._model, zlib.crc32(block)) + block
 
     def load(self, state: bytes) -> int:
         ours, data = self._unpack(state)
-        lengths, at = self._lengths.unpack_from(data), self._lengths.size
+        lengths, at = struct.unpack_from(f"<{data[0]}I", data, 1), 1 + 4 * data[0]
         kept = self._arrays if ours else self._arrays[:-1]
         size = at + sum(lengths) + sum(array.itemsize for array in kept)
-        if len(data) < size or (ours and len(data) > size):
+        if len(data) < size or (ours and len(data) > size) or len(lengths) > len(self._strings):
             raise FormatError(f"session state is damaged: it holds {len(data)} bytes")
         slot = self.open()
-        for strings, length in zip(self._strings, lengths, strict=True):
+        for strings, length in zip(self._strings, lengths, strict=False):
             strings[slot], at = bytes(data[at : at + length]), at + length
         for record in self._records(slot)[: len(kept)]:
             record[:], at = data[at : at + len(record)], at + len(record)
@@ -63,21 +74,33 @@ class Slots:
         return slot
 
     def _take_over(self, slot: int) -> None:
-        """A session came from another model. Its last record, meaningless here, was left out."""
+        """A session came from another model. Its pools, meaningless here, were left out."""
 
     def _unpack(self, state: bytes) -> tuple[bool, memoryview]:
         """Whether this model wrote the state, and what it holds."""
-        if state and state[0] > FORMAT:
-            raise FormatError(
-                f"session state has format {state[0]}, but this release reads {FORMAT}; upgrade"
-            )
         try:
-            _, model, checksum = _HEADER.unpack_from(state)
+            check_format("session state", state[0] if state else 0, FORMAT)
+            version, model, checksum = _HEADER.unpack_from(state)
             if zlib.crc32(block := state[_HEADER.size :]) != checksum:
                 raise FormatError("session state is damaged: its checksum is wrong")
-            return model == self._model, memoryview(lz4.decompress_block(block))
+            data = memoryview(lz4.decompress_block(block))
         except (struct.error, DecompressionError) as error:
             raise FormatError(f"session state is damaged: {error}") from error
+        return model == self._model, self._from_format_1(data) if version == 1 else data
+
+    def _from_format_1(self, data: memoryview) -> memoryview:
+        """Later arrays start empty, and the pool of the whole session starts from the longest."""
+        strings, arrays = self.FORMAT_1
+        sizes = [array.itemsize for array in self._arrays[:-1]]
+        pools = 4 * strings + sum(struct.unpack_from(f"<{strings}I", data)) + sum(sizes[:arrays])
+        pool = self._arrays[-1].dtype["values"].itemsize // len(SPANS)
+        return memoryview(
+            bytes([strings])
+            + data[:pools]
+            + bytes(sum(sizes[arrays:]))
+            + data[pools:]
+            + data[-pool:]
+        )
 
     def _records(self, slot: int) -> list[memoryview]:
         return [view[slot * size : (slot + 1) * size] for view, size in self._views]

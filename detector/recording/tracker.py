@@ -12,7 +12,6 @@ from detector.recording.log import STROKE, Log
 from detector.recording.strokes import RECENT_STROKES
 from detector.touch.features.closing import OPEN_EVENTS, close_events
 from detector.touch.features.filling import RECENT_EVENTS, fill_windows
-from detector.touch.features.windows import whole_uploads
 
 
 class Tracker:
@@ -35,7 +34,7 @@ class Tracker:
 def track_whole(sessions: Sequence[Points]) -> tuple[Loops, list[Log]]:
     """What each look at these whole sessions finds, and the log that each one ends with."""
     tracker = Tracker(len(sessions))
-    loops = tracker.step(whole_uploads(sessions))
+    loops = tracker.step(Uploads.of(sessions))
     return loops, [tracker.log(slot) for slot in range(len(sessions))]
 
 

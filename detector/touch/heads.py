@@ -1,78 +1,181 @@
-"""Heads, and the rule by which they judge a look."""
+"""The kinds of head, and how each scores a look."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from detector.core.calibration import Threshold
-from detector.core.pooling import Floats, Integers
-from detector.touch.network.encoder import DIMENSIONS, MACHINE, MACRO
-from detector.touch.network.metric import Whitening
+from detector.core import calibration
+from detector.core.calibration import LOWEST, Calibration, Tail
+from detector.core.embeddings import Embeddings
+from detector.core.pooling import SPANS, Floats, Integers
+from detector.core.references import Member
+from detector.core.scores import Rank, Scores
+from detector.interface import DEFAULT_BUDGET
+from detector.touch.network.encoder import MACHINE, MACRO
+from detector.touch.network.metric import Whitened, Whitening
+from detector.touch.reference import Reference
 
-PLAIN = 7.0
-"""The log-odds from which something is plainly a machine. Humans of an unknown game can reach 6."""
-_EXACT = ("mean_equal_intervals_in_context", "mean_same_start_in_context")
-MACHINE_GATE = torch.eye(len(DIMENSIONS))[MACHINE]
-MACRO_GATE = torch.eye(len(DIMENSIONS))[MACRO] + torch.tensor(
-    [0.4 * (d in _EXACT) for d in DIMENSIONS]
-)
-"""Exact timing and landing count too: a clicker on one spot gives the network little to read."""
-_ALIKE = 0.6
-"""The least cosine at which a look counts as being like a counter-example."""
+MACHINE_PRIOR = Tail(start=-2.0, decay=1.0)
+MACRO_PRIOR = Tail(start=-2.0, decay=1.0)
+DISTANCE_PRIOR = Tail(start=0.0, decay=0.2)
+PROJECTION_PRIOR = Tail(start=1.0, decay=0.5)
+"""How held-out people score on each statistic, across games and clients."""
 
 
 @dataclass(frozen=True)
-class Head:
-    whitening: Whitening
-    aim: Tensor
-    threshold: Threshold
-    gate: Tensor | None
-    """[D], without the game's own reference: the weights of log-odds that must be plain."""
-    usual: tuple[Floats, Floats]
-    """[D] each: the ends of the humans' range, for evidence."""
-    example_peaks: tuple[float, ...] = ()
-    examples_set_aside: int = 0
-    counters: Tensor | None = None
-    """[rows, D]: the whitened directions of honest looks that were wrongly flagged."""
+class Batch:
+    """Looks to be scored. Heads that share a whitening share its work."""
 
-    def score(self, pools: Tensor) -> Floats:
-        """Score pools [looks, SPANS, D], giving [looks]."""
-        return score_looks(self.whitening, self.whitening(pools), pools, [self])[:, 0]
+    pools: Floats
+    """[looks, SPANS, D]"""
+    depths: Integers
+    recurrence: np.ndarray | float = LOWEST
+    """[looks]: the score of a recording that has started over. Only a live session has one."""
+    _whitened: dict[int, Whitened] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sessions: Embeddings) -> "Batch":
+        return cls(sessions.pools, sessions.depths)
+
+    def whitened(self, whitening: Whitening) -> Whitened:
+        if id(whitening) not in self._whitened:
+            self._whitened[id(whitening)] = whitening(torch.from_numpy(self.pools))
+        return self._whitened[id(whitening)]
+
+    def machine(self) -> Floats:
+        """[looks, SPANS]: how surprising its log-odds of a machine would be in any game."""
+        return Calibration(MACHINE_PRIOR).score(self.pools[..., MACHINE], self.depths)
+
+
+@dataclass(frozen=True)
+class Negatives:
+    """Looks of honest sessions that a head flagged. Each silences it on looks like itself."""
+
+    directions: Tensor
+    """[negatives, SPANS, D], whitened."""
+    least_cosines: Floats
+    highest_scores: Floats
+
+    def silence(self, whitened: Whitened, scores: Floats) -> Floats:
+        cosines = torch.einsum("lpd,npd->lpn", normalize(whitened.values, dim=-1), self.directions)
+        alike = (cosines.numpy() > self.least_cosines) & (scores[..., None] < self.highest_scores)
+        return np.where(alike.any(-1), LOWEST, scores)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Head(ABC):
+    rank: ClassVar[Rank]
+    reference: Reference
+    held_out: Floats
+    """[looks of the reference]: their scores, each by a fit that did not see its player."""
+    example_scores: Sequence[float] = ()
+    examples_set_aside: int = 0
+    lookalikes: Sequence[Member] = ()
+    negatives: Negatives | None = None
+    negatives_ignored: int = 0
+
+    def threshold(self, budget: float) -> float:
+        return calibration.threshold(budget)
+
+    def score(self, batch: Batch) -> Floats:
+        """Return [looks, SPANS]."""
+        scores = self._score(batch)
+        if self.negatives is None:
+            return scores
+        return self.negatives.silence(batch.whitened(self.reference.whitening), scores)
+
+    def peaks(self, sessions: Embeddings) -> Floats:
+        """Each session's highest score."""
+        return sessions.peaks(self.score(Batch.of(sessions)).max(1))
+
+    @abstractmethod
+    def _score(self, batch: Batch) -> Floats: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatternHead(Head):
+    """A game's own pattern: how far a look lies from the humans towards the examples."""
+
+    rank = Rank.OWN
+    direction: Tensor
+    """[1, SPANS, D]"""
+    calibration: Calibration
+    expected: float = 0.0
+    """The score that a further session of the cheat is likely to reach."""
+
+    def threshold(self, budget: float) -> float:
+        return calibration.threshold(budget, self.expected)
+
+    def _score(self, batch: Batch) -> Floats:
+        whitening = self.reference.whitening
+        raw = whitening.project(batch.whitened(whitening), self.direction)[..., 0].numpy()
+        scores = self.calibration.score(raw, batch.depths)
+        if not self.reference.generic:
+            return scores
+        return np.where(is_plain(batch.machine()), scores, np.minimum(scores, batch.machine()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MacroHead(Head):
+    """A shipped pattern: the log-odds of a macro, where this is the likeliest of their names."""
+
+    rank = Rank.SHIPPED
+    naming: tuple[Floats, Floats]
+    """The weights [D, names] and biases [names] of a linear discriminant."""
+    number: int
+    calibration: Calibration
+
+    def _score(self, batch: Batch) -> Floats:
+        named = (batch.pools @ self.naming[0] + self.naming[1]).argmax(-1) == self.number
+        return np.where(
+            named, self.calibration.score(batch.pools[..., MACRO], batch.depths), LOWEST
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnomalyHead(Head):
+    """No examples: how like a machine a look is, or how far from the humans in any direction."""
+
+    rank = Rank.ANOMALY
+    machine: Calibration
+    distance: Calibration
+    typical: Floats
+    """[SPANS]: the usual log of a held-out human's squared distance."""
+
+    def combine(self, pools: Floats, squares: Floats, depths: Integers) -> Floats:
+        far = self.distance.score(np.log(squares + 1e-9) - self.typical, depths)
+        return np.maximum(far, self.machine.score(pools[..., MACHINE], depths))
+
+    def _score(self, batch: Batch) -> Floats:
+        squares = batch.whitened(self.reference.whitening).squares.numpy()
+        return self.combine(batch.pools, squares, batch.depths)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingHead(Head):
+    """It passes on the score of `detector.recording`, which reads strokes and no embedding."""
+
+    rank = Rank.RECORDING
+
+    def _score(self, batch: Batch) -> Floats:
+        return np.full(batch.pools.shape[1::-1], batch.recurrence, np.float32).T
+
+
+def is_plain(machine: Floats | np.floating) -> np.ndarray:
+    """Whether these scores of `Batch.machine` would alert in any game, with no reference."""
+    return np.asarray(machine > calibration.threshold(DEFAULT_BUDGET))
 
 
 @torch.inference_mode()
-def score_looks(
-    whitening: Whitening, whitened: Tensor, pools: Tensor, heads: Sequence[Head]
-) -> Floats:
-    """Score pools [looks, SPANS, D] by their best span, giving [looks, heads]."""
-    scores = whitening.score(whitened, torch.stack([head.aim for head in heads]))
-    for column, head in enumerate(heads):
-        if head.gate is not None:
-            scores[..., column] *= torch.sigmoid(2 * (pools @ head.gate - PLAIN))
-        if head.counters is not None:
-            directions = normalize(whitened, dim=-1)
-            to_pattern = (directions @ normalize(head.aim, dim=0)).clamp(_ALIKE, 0.999)
-            scores[..., column] *= (directions @ head.counters.T).amax(-1) < to_pattern
-    return scores.amax(1).numpy()
-
-
-def judge(
-    heads: Sequence[Head], pools: Tensor, numbers: Integers, budget: float
-) -> tuple[Floats, Floats]:
-    """Return scores and thresholds [looks, heads]. The heads share the budget equally."""
-    scores = np.empty((len(pools), len(heads)), np.float32)
-    thresholds = np.empty_like(scores)
-    if not len(pools):
-        return scores, thresholds
-    alike: dict[int, list[int]] = {}
-    for column, head in enumerate(heads):
-        alike.setdefault(id(head.whitening), []).append(column)
-        thresholds[:, column] = head.threshold.at(numbers, budget / len(heads))
-    for columns in alike.values():
-        whitening, group = heads[columns[0]].whitening, [heads[column] for column in columns]
-        scores[:, columns] = score_looks(whitening, whitening(pools), pools, group)
-    return scores, thresholds
+def score_looks(heads: Mapping[str, Head], batch: Batch, budget: float) -> Scores:
+    pooled = np.empty((len(batch.depths), len(SPANS), len(heads)), np.float32)
+    for column, head in enumerate(heads.values() if len(pooled) else ()):
+        pooled[..., column] = head.score(batch)
+    plain = is_plain(np.maximum(batch.machine().max(1), batch.recurrence))
+    return Scores.of(heads, pooled, plain, budget)

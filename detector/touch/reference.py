@@ -1,56 +1,79 @@
-"""A game's humans: what heads are fitted against, and what thresholds are set on."""
+"""A game's humans: what heads are fitted against, and what they are calibrated on."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from detector.core.calibration import Threshold, strictest
-from detector.core.embeddings import Embedded
+from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers
-from detector.errors import RefusedError
-from detector.touch.network.encoder import MACHINE
-from detector.touch.network.metric import Metric, Whitening
+from detector.core.references import Member
+from detector.touch.network.metric import Metric, Whitened, Whitening
 
-LEAST_SESSIONS = 3
 FOLDS = 5
 """Folds are by player. With fewer players than folds, they are by session."""
-MOST_DECAY = 0.7
-"""Scores have light tails: a slower decay is the work of a few odd sessions."""
-ORDINARY_SHARE, ORDINARY_SLACK = 0.95, 1.4
-CAUTION = 5.0
-"""What a reference of one player adds to a threshold: the next player may be quite unlike."""
-MOST_SUSPECTS = 0.06
-"""The share of a reference that may be set aside as unlabelled cheats."""
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Some players' windows, whitened by the other players: how strangers will look."""
+    """Some players' looks, whitened by the other players. This is how new players will look."""
 
     whitening: Whitening
     rows: Integers
-    whitened: Tensor
-    """Their pools, [rows, SPANS, D]."""
+    whitened: Whitened
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
-    humans: Embedded
-    players: int
-    set_aside: int
-    strangers: Integers
-    """The sessions of players that the encoder never trained on. Those it did look too ordinary."""
-    new_players: int
-    whitening: Whitening
-    folds: tuple[Fold, ...]
-    generic: bool
-    """Made of many games, not of this one, so only what is plainly a machine may be flagged."""
-    refit: Callable[[Integers], "Reference"]
-    """The reference of only these of its sessions."""
+    """Its costly parts are worked out when they are first needed."""
+
+    metric: Metric
+    humans: Embeddings
+    players: Integers
+    """[sessions]"""
+    members: Sequence[Member] = ()
+    suspects: Sequence[Member] = ()
+    set_aside: int = 0
+    generic: bool = False
+    """It is made of many games, and not of this one, so only plain machines may be flagged."""
+
+    def only(self, kept: Integers) -> "Reference":
+        """The reference of these of its sessions. The others become its suspects."""
+        left = np.setdiff1d(np.arange(len(self.humans)), kept)
+        members, suspects = (
+            [self.members[i] for i in some if self.members] for some in (kept, left)
+        )
+        humans, players = self.humans.select(kept), self.players[kept]
+        return Reference(self.metric, humans, players, members, suspects, len(left), self.generic)
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return self._whiten(np.ones(len(self.humans), bool))
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        players = np.unique(self.players, return_inverse=True)[1]
+        groups = (players if players.max() + 1 >= FOLDS else np.arange(len(players))) % FOLDS
+        folds = []
+        for fold in np.unique(groups):
+            whitening, rows = (
+                self._whiten(groups != fold),
+                np.flatnonzero(groups[self.humans.owners] == fold),
+            )
+            folds.append(
+                Fold(whitening, rows, whitening(torch.from_numpy(self.humans.pools[rows])))
+            )
+        return folds
+
+    def held_out(self, statistic: Callable[[Whitening, Whitened], Tensor]) -> Floats:
+        """A statistic [looks, SPANS] of the humans, each by a whitening that did not see them."""
+        values = np.empty(self.humans.pools.shape[:2], np.float32)
+        for fold in self.folds:
+            values[fold.rows] = statistic(fold.whitening, fold.whitened).numpy()
+        return values
 
     @cached_property
     def usual(self) -> tuple[Floats, Floats]:
@@ -60,95 +83,16 @@ class Reference:
         low, high = np.nanquantile(present, [0.02, 0.98], axis=0)
         return low, high
 
-    def threshold(self, scores: Floats) -> Threshold:
-        """Fit the humans' scores [windows]. The fewer new players, the more is left to spare."""
-        fits = [Threshold.fit(self.humans, scores)]
-        if LEAST_SESSIONS <= len(self.strangers) < len(self.humans):
-            rows = np.isin(self.humans.owners, self.strangers)
-            fits.append(Threshold.fit(self.humans.select(self.strangers), scores[rows]))
-        fit = strictest(*(replace(fit, decay=min(fit.decay, MOST_DECAY)) for fit in fits))
-        return replace(fit, start=fit.start + CAUTION / self.new_players**0.7)
-
-    @cached_property
-    def oddest(self) -> float:
-        """How far a stranger's session may lie from the others, and still be ordinary."""
-        means, odd = self.humans.means(self.humans.windows), np.empty(len(self.humans))
-        for fold in self.folds:
-            held = np.unique(self.humans.owners[fold.rows])
-            odd[held] = fold.whitening.oddness(torch.from_numpy(means[held])).numpy()
-        groups = [odd, odd[self.strangers]] if len(self.strangers) else [odd]
-        return ORDINARY_SLACK * max(float(np.quantile(each, ORDINARY_SHARE)) for each in groups)
-
-
-def fit_reference(
-    metric: Metric, humans: Embedded, players: Integers, hidden: Tensor | None = None
-) -> Reference:
-    """Fit sessions played by `players` [sessions], negative for those that the encoder trained on.
-
-    A generic reference has `hidden` dimensions.
-    """
-    judged = np.flatnonzero(humans.counts)
-    require_enough(len(judged))
-    kept = judged[_ordinary(humans.select(judged))]
-    return _fit(metric, humans, players, hidden, len(judged) - len(kept), kept)
-
-
-@torch.no_grad()
-def _fit(
-    metric: Metric,
-    humans: Embedded,
-    players: Integers,
-    hidden: Tensor | None,
-    set_aside: int,
-    kept: Integers,
-) -> Reference:
-    humans, strangers = humans.select(kept), np.flatnonzero(players[kept] >= 0)
-    refit = partial(_fit, metric, humans, players[kept], hidden, set_aside)
-    _, players, played = np.unique(players[kept], return_inverse=True, return_counts=True)
-    new_players = max(len(np.unique(players[strangers])), 1)
-    groups = players if len(played) >= FOLDS else np.arange(len(humans))
-    weights = torch.from_numpy(1 / (humans.counts * np.sqrt(played[players]))).float()
-
-    def whiten(sessions: np.ndarray) -> Whitening:
-        rows = np.flatnonzero(sessions[humans.owners])
-        pools, shares = humans.pools[rows, :2], weights[humans.owners[rows]]
-        count = len(np.unique(players[sessions]))
-        whitening: Whitening = metric(
-            pools.flatten(0, 1), shares.repeat_interleave(2), count, hidden
+    def _whiten(self, sessions: np.ndarray) -> Whitening:
+        """Long sessions, and players with many, count for more, but not in proportion."""
+        humans = self.humans
+        _, players, played = np.unique(self.players, return_inverse=True, return_counts=True)
+        shares = np.sqrt(played[players, None]) * humans.means(humans.telling.astype(np.float32))
+        weights = humans.telling / (shares * humans.counts[:, None])[humans.owners]
+        rows, count = sessions[humans.owners], len(np.unique(players[sessions]))
+        pools, chosen = (
+            torch.from_numpy(humans.pools[rows]),
+            torch.from_numpy(weights[rows]).float(),
         )
+        whitening: Whitening = self.metric(pools, chosen, count)
         return whitening
-
-    folds = []
-    for fold in np.unique(groups % FOLDS):
-        held = groups % FOLDS == fold
-        whitening, rows = whiten(~held), np.flatnonzero(held[humans.owners])
-        folds.append(Fold(whitening, rows, whitening(humans.pools[rows])))
-    everyone = whiten(np.ones(len(humans), bool))
-    generic = hidden is not None
-    return Reference(
-        humans,
-        len(played),
-        set_aside,
-        strangers,
-        new_players,
-        everyone,
-        tuple(folds),
-        generic,
-        refit,
-    )
-
-
-def require_enough(sessions: int) -> None:
-    if sessions < LEAST_SESSIONS:
-        raise RefusedError(
-            f"a reference needs at least {LEAST_SESSIONS} human sessions of 20 events or more,"
-            f" found {sessions}"
-        )
-
-
-def _ordinary(humans: Embedded) -> Integers:
-    """Leave out the few sessions that look like machines, and unlike the rest."""
-    machine = humans.peaks(humans.pools[:, 1, MACHINE].numpy())
-    middle, upper = np.quantile(machine, [0.5, 0.8])
-    bar = max(0.0, middle + 3 * (upper - middle), np.quantile(machine, 1 - MOST_SUSPECTS))
-    return np.flatnonzero(machine <= bar)

@@ -1,6 +1,6 @@
 """The touch detector: one model file, and the one path by which anything is scored."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,157 +8,146 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn.functional import normalize
 
-from detector.core import serialisation
-from detector.core.embeddings import Embedded
+from detector.core import references
+from detector.core.embeddings import Embeddings
+from detector.core.judging import describe_head, judge_sessions
 from detector.core.pooling import Floats, Integers, advance
+from detector.core.references import Human
+from detector.core.scores import Rank
+from detector.core.sketches import Play, Sketch, embed_plays, pack_embedding, pack_excerpt
 from detector.core.trajectory import to_trajectory
-from detector.errors import FormatError, TapwatchError
-from detector.interface import ANOMALY, HeadFacts, Looks, ReferenceFacts, Uploads
-from detector.points import Points, Recording, player_key
+from detector.interface import HeadFacts, Judgement, Looks, ReferenceFacts, Uploads
+from detector.recording.batches import session_log, track_strokes
 from detector.touch.evidence import explain
 from detector.touch.features.closing import close_events
 from detector.touch.features.excerpts import extend_trails, retrace
-from detector.touch.features.filling import Filled, fill_windows
+from detector.touch.features.filling import Filled, fill_windows, latest_traces
 from detector.touch.features.windows import describe_windows
-from detector.touch.fitting import defer_to, describe, fit_anomaly, fit_head, fit_known, respect
-from detector.touch.heads import Head, judge
-from detector.touch.network.encoder import IS_CADENCE, KINSHIP, MACHINE
-from detector.touch.network.model import Network
-from detector.touch.reference import Reference, fit_reference, require_enough
+from detector.touch.fitting import add_negatives, fit_head
+from detector.touch.heads import Batch, Head, score_looks
+from detector.touch.network.encoder import CLUSTER_EMBEDDING
+from detector.touch.network.model import Model, Network
+from detector.touch.reference import Reference
 from detector.touch.sessions import TouchSessions
+from detector.touch.shipped import fit_shipped, without_machines
 
 SHIPPED = Path(__file__).parents[1] / "touch.safetensors"
-REFERENCE_SESSIONS, REFERENCE_WINDOWS = 3000, 10_000
-"""A larger reference is sampled down to this, which keeps it under 3 MiB."""
+_KIND = "reference"
 
 
 @dataclass(frozen=True)
 class TouchScorer:
-    """Implements `Scorer` for touches.
+    """Implements `Scorer` for touches."""
 
-    `humans` (played by `players`) and `known` are the embeddings behind the shipped reference and
-    patterns. `notes` says how the model was trained.
-    """
-
-    network: Network
-    humans: Embedded
-    players: Integers
-    known: Mapping[str, Embedded]
-    notes: Mapping[str, Any]
+    file: Model
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
         """Open a model file, by default the shipped one."""
-        try:
-            arrays, notes = serialisation.unpack("touch model", Path(path or SHIPPED).read_bytes())
-        except OSError as error:
-            raise TapwatchError(f"cannot read the model {path}: {error.strerror}") from error
-        network = Network().eval().requires_grad_(False)
-        network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
-        known = {name: _restore(arrays, f"known.{name}") for name in notes["known"]}
-        return cls(network, _restore(arrays, "humans"), arrays["players"], known, notes["training"])
+        return cls(Model.load(path or SHIPPED))
 
-    def save(self, path: Path) -> None:
-        arrays = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
-        arrays |= _store(self.humans, "humans") | {"players": self.players}
-        for name, examples in self.known.items():
-            arrays |= _store(examples, f"known.{name}")
-        notes = {"known": list(self.known), "training": self.notes}
-        path.write_bytes(serialisation.pack("touch model", arrays, notes))
-
-    @cached_property
+    @property
     def model(self) -> str:
-        return self.network.fingerprint()
+        return self.file.name
+
+    @property
+    def network(self) -> Network:
+        return self.file.network
 
     @cached_property
-    def shipped_reference(self) -> Reference:
-        return fit_reference(self.network.metric, self.humans, self.players, IS_CADENCE)
-
-    @cached_property
-    def _shipped_heads(self) -> dict[str, Head]:
-        return {
-            name: fit_known(known, self.shipped_reference) for name, known in self.known.items()
-        }
+    def _generic(self) -> Reference:
+        humans = self.file.humans.select(np.flatnonzero(self.file.humans.counts))
+        return Reference(self.network.metric, humans, np.arange(len(humans)), generic=True)
 
     def new_sessions(self) -> TouchSessions:
-        return TouchSessions(self.model)
+        return TouchSessions(self.model, len(self.network.dimensions))
 
-    def encode_reference(self, humans: Iterable[Recording]) -> bytes:
-        names: list[str] = []
+    def embed(self, plays: Sequence[Play]) -> Embeddings:
+        return embed_plays(plays, self.model, len(self.network.dimensions), self.network.embed)
 
-        def sessions() -> Iterator[Points]:
-            for recording in humans:
-                names.append(recording.player or recording.session)
-                yield recording.points
-
-        embedded = self.network.embed(sessions())
-        judged = np.flatnonzero(embedded.counts)
-        require_enough(len(judged))
-        chosen = np.sort(np.random.default_rng(0).permutation(judged)[:REFERENCE_SESSIONS])
-        players = self.number_players([names[i] for i in chosen]).astype(np.int32)
-        arrays = _store(embedded.select(chosen).within(REFERENCE_WINDOWS), "humans")
-        return serialisation.pack("reference", arrays | {"players": players}, {"model": self.model})
-
-    def number_players(self, names: Sequence[str]) -> Integers:
-        """Number a reference's players, below zero where this model was trained on them."""
-        trained = set(self.notes.get("trained", ()))
-        numbers = np.unique(names, return_inverse=True)[1]
-        return np.where([player_key(name) in trained for name in names], ~numbers, numbers)
+    def encode_reference(self, humans: Iterable[Human]) -> bytes:
+        stored = references.embed_humans(
+            humans, lambda some: [self.embed(some)], "of 20 events or more"
+        )
+        return references.pack(_KIND, self.model, stored)
 
     def open_reference(self, encoded: bytes) -> Reference:
-        arrays, notes = serialisation.unpack("reference", encoded)
-        if notes["model"] != self.model:
-            raise FormatError(
-                f"the reference was encoded by model {notes['model']}, not by {self.model};"
-                " publish it again with this model"
-            )
-        return fit_reference(self.network.metric, _restore(arrays, "humans"), arrays["players"])
+        stored = references.unpack(_KIND, self.model, encoded)
+        return without_machines(
+            Reference(self.network.metric, stored.views[0], stored.players, stored.members)
+        )
 
     def describe_reference(self, reference: Reference) -> ReferenceFacts:
         return ReferenceFacts(
-            sessions=len(reference.humans), players=reference.players, set_aside=reference.set_aside
+            sessions=len(reference.humans),
+            players=len(np.unique(reference.players)),
+            set_aside=reference.set_aside,
+            members=list(reference.members),
+            suspects=list(reference.suspects),
         )
 
     def fit(
-        self,
-        examples: Sequence[Points],
-        reference: Reference | None,
-        counters: Sequence[Points] = (),
+        self, examples: Sequence[Play], reference: Reference | None, negatives: Sequence[Play] = ()
     ) -> Head:
-        head = fit_head(self.network.embed(examples), reference or self.shipped_reference)
-        return self._respecting(head, counters)
+        return self._with(fit_head(self.embed(examples), reference or self._generic), negatives)
 
     def describe_head(self, head: Head, reference: Reference | None, budget: float) -> HeadFacts:
-        return describe(head, reference or self.shipped_reference, budget)
+        return describe_head(head, head.reference.humans, budget)
 
     def shipped_heads(
-        self, reference: Reference | None, counters: Mapping[str, Sequence[Points]] | None = None
+        self, reference: Reference | None, negatives: Mapping[str, Sequence[Play]] | None = None
     ) -> dict[str, Head]:
-        heads = self._shipped_heads
-        if reference:
-            heads = {name: defer_to(head, reference) for name, head in heads.items()}
-            heads[ANOMALY] = fit_anomaly(reference)
-            vars(self).pop("shipped_reference", None)  # Tens of MB that this game has no use for.
-        counters = counters or {}
-        return {name: self._respecting(h, counters.get(name, ())) for name, h in heads.items()}
+        heads = fit_shipped(self.file.known, reference or self._generic)
+        return {
+            name: self._with(head, (negatives or {}).get(name, ())) for name, head in heads.items()
+        }
 
-    def locate(self, sessions: Sequence[Points], reference: Reference | None) -> Floats:
-        """Half a session's learned kinship, half the way in which it differs from people.
+    def _with(self, head: Head, negatives: Sequence[Play]) -> Head:
+        return (
+            add_negatives(head, self.embed(negatives))
+            if negatives and head.example_scores
+            else head
+        )
 
-        Its windows that are most like a machine count most.
-        """
-        embedded = self.network.embed(sessions)
-        weights = torch.from_numpy(embedded.windows[:, [MACHINE]]).sigmoid().numpy() + 0.2
-        totals = np.where(embedded.counts[:, None] > 0, embedded.means(weights), np.float32(np.nan))
-        means = torch.from_numpy(embedded.means(embedded.windows * weights) / totals)
-        halves = means[:, KINSHIP], self.shipped_reference.whitening(means)
+    def locate(self, sessions: Sequence[Play], reference: Reference | None) -> Floats:
+        """Half a session's cluster embedding, and half the way in which it differs from people."""
+        embedded = self.embed(sessions)
+        pools = embedded.pools[:, 1:]
+        weights = torch.from_numpy(pools[..., :1]).sigmoid().numpy() + 0.2  # Machines count most.
+        totals = np.where(
+            embedded.counts[:, None] > 0, embedded.means(weights.sum(1)), np.float32(np.nan)
+        )
+        means = torch.from_numpy(embedded.means((pools * weights).sum(1)) / totals)
+        halves = means[:, CLUSTER_EMBEDDING], self._generic.whitening(means[:, None]).values[:, 1]
         return normalize(torch.cat([normalize(half) for half in halves], dim=1)).numpy()
 
-    def _respecting(self, head: Head, counters: Sequence[Points]) -> Head:
-        return respect(head, self.network.embed(counters)) if counters else head
+    def sketch(self, sessions: TouchSessions, slots: Sequence[int]) -> list[Sketch]:
+        sketches = []
+        for look, trace in zip(
+            *latest_traces(sessions.recent_events, np.array(slots, np.int64)), strict=True
+        ):
+            slot = int(look["slot"])
+            trails, pools = (
+                {slot: (sessions.trails[slot], int(look["steps"]))},
+                sessions.pools[slot],
+            )
+            excerpt = pack_excerpt(retrace(trails, look, trace)) if look["events"] else b""
+            embedding = pack_embedding(self.model, pools["values"], pools["depth"])
+            strokes = session_log(sessions.recent_strokes[slot], sessions.logs[slot]).to_bytes()
+            sketches.append(Sketch(embedding, excerpt, strokes=strokes))
+        return sketches
+
+    def judge(self, plays: Sequence[Play], heads: Mapping[str, Head], budget: float) -> Judgement:
+        embedded, in_force = self.embed(plays), list(heads.values())
+        return judge_sessions(
+            score_looks(heads, Batch.of(embedded), budget),
+            embedded,
+            lambda look, column: explain(
+                in_force[column], embedded.pools[look], self.network.encoder
+            ),
+        )
 
     def step(
         self, sessions: TouchSessions, uploads: Uploads, heads: Mapping[str, Head], budget: float
@@ -166,48 +155,34 @@ class TouchScorer:
         events = close_events(sessions.open_events, uploads, sessions.paths)
         filled = fill_windows(sessions.recent_events, uploads, events)
         trails = extend_trails(sessions.trails, sessions.recent_events, uploads, events, filled)
-        rows, pools = self._pool(sessions, filled)
+        loops = track_strokes(
+            sessions.recent_strokes, sessions.logs, sessions.recent_events, uploads, events, filled
+        )
+        rows, pools, depths = self._pool(sessions, filled)
         looks, in_force = filled.looks[rows], list(heads.values())
-        scores, thresholds = judge(in_force, pools, looks["number"], budget)
 
         @cache
         def trajectory(look: int) -> dict[str, list[Any]]:
             return to_trajectory(retrace(trails, looks[look], filled.traces[rows[look]]))
 
         def evidence(look: int, column: int) -> dict[str, Any]:
-            reasons = explain(in_force[column], pools[look], self.network.encoder.statistics)
+            if in_force[column].rank is Rank.RECORDING:
+                return {"trajectory": trajectory(look)} | loops.evidence(rows[look])
+            reasons = explain(in_force[column], pools[look], self.network.encoder)
             return {"reasons": reasons, "trajectory": trajectory(look)}
 
+        scores = score_looks(heads, Batch(pools, depths, loops.scores[rows]), budget)
         return Looks(
-            patterns=tuple(heads),
-            uploads=looks["upload"],
-            t=looks["t"],
-            events=looks["events"],
-            scores=scores,
-            thresholds=thresholds,
-            evidence=evidence,
-            faults=filled.faults,
+            *scores.fields(), looks["upload"], looks["t"], looks["events"], evidence, filled.faults
         )
 
-    def _pool(self, sessions: TouchSessions, filled: Filled) -> tuple[Integers, Tensor]:
-        """Encode the new windows. Return the looks that can be judged, and their pools."""
-        values, counts, looks = sessions.pools["values"], sessions.pools["count"], filled.looks
+    def _pool(self, sessions: TouchSessions, filled: Filled) -> tuple[Integers, Floats, Integers]:
+        """Encode the new windows. Return the looks that can be judged, their pools and depths."""
+        values, depths, looks = sessions.pools["values"], sessions.pools["depth"], filled.looks
         if not len(looks):
-            return np.arange(0), torch.empty(0, *values.shape[1:])
+            return np.arange(0), values[:0].copy(), np.arange(0)
         windows = self.network.encode(describe_windows(filled))
         # A session taken over from another model has nothing pooled until its next window.
         slots, fresh = looks["slot"], looks["fresh"]
-        rows = np.flatnonzero((counts[slots] > 0) | np.isin(slots, slots[fresh]))
-        return rows, torch.from_numpy(advance(values, counts, slots[rows], fresh[rows], windows))
-
-
-def _store(embedded: Embedded, name: str) -> serialisation.Arrays:
-    return {
-        f"{name}.windows": embedded.windows.astype(np.float16),
-        f"{name}.counts": embedded.counts.astype(np.int32),
-    }
-
-
-def _restore(arrays: serialisation.Arrays, name: str) -> Embedded:
-    windows, counts = arrays[f"{name}.windows"], arrays[f"{name}.counts"]
-    return Embedded(windows.astype(np.float32), counts.astype(np.int64))
+        rows = np.flatnonzero((depths[slots] > 0) | np.isin(slots, slots[fresh]))
+        return rows, *advance(values, depths, slots[rows], fresh[rows], windows)

@@ -2,28 +2,29 @@
 
 import numpy as np
 
-from detector.core.pooling import SPANS
-from detector.core.slots import Slots
+from detector.core.slots import Slots, pools_dtype
 from detector.interface import Summary
+from detector.recording.strokes import RECENT_STROKES
 from detector.touch.features.closing import OPEN_EVENTS
 from detector.touch.features.filling import RECENT_EVENTS
 from detector.touch.features.units import UNITS
-from detector.touch.network.encoder import DIMENSIONS
-
-_POOLS = np.dtype([("count", "i8"), ("values", "f4", (len(SPANS), len(DIMENSIONS)))])
 
 
 class TouchSessions(Slots):
     """`paths` holds the points of each session's open events. Only pools depend on the model."""
 
-    def __init__(self, model: str) -> None:
+    FORMAT_1 = (2, 2)
+
+    def __init__(self, model: str, dimensions: int) -> None:
         self.open_events = np.zeros(0, OPEN_EVENTS)
         self.recent_events = np.zeros(0, RECENT_EVENTS)
-        self.pools = np.zeros(0, _POOLS)
+        self.recent_strokes = np.zeros(0, RECENT_STROKES)
+        self.pools = np.zeros(0, pools_dtype("depth", dimensions))
         self.paths: list[bytes] = []
         self.trails: list[bytes] = []
-        arrays = (self.open_events, self.recent_events, self.pools)
-        super().__init__(model, arrays, (self.paths, self.trails))
+        self.logs: list[bytes] = []
+        arrays = (self.open_events, self.recent_events, self.recent_strokes, self.pools)
+        super().__init__(model, arrays, (self.paths, self.trails, self.logs))
 
     def summary(self, slot: int) -> Summary:
         points, recent = self.open_events[slot], self.recent_events[slot]

@@ -109,12 +109,7 @@ def expect(
     """The alerts that must be raised, and those that may be."""
     sessions, scripts = scorer.new_sessions(), workload.scripts
     points = [np.concatenate(script.uploads) for script in scripts]
-    uploads = Uploads(
-        np.array([sessions.open() for _ in scripts]),
-        np.array([len(each) for each in points]),
-        np.array([script.ends for script in scripts]),
-        np.concatenate(points, dtype=points[0].dtype),
-    )
+    uploads = Uploads.of(points, [sessions.open() for _ in scripts], [s.ends for s in scripts])
     looks = scorer.step(sessions, uploads, heads, budget)
     margins = (looks.scores - looks.thresholds) / np.maximum(1, abs(looks.scores))
 

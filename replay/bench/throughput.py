@@ -74,7 +74,7 @@ def peer(name: str, game: Deployment, workload: Workload, folder: Path) -> float
 def encoder_limit(workload: Workload) -> float:
     """Measure the encoder alone, on the workload's windows in one batch."""
     sessions = [np.concatenate(script.uploads) for script in workload.scripts]
-    network, windows = TouchScorer.load().network, session_windows(sessions).windows
+    network, windows = TouchScorer.load().network, session_windows(sessions)[0]
     network.encode(windows)
     began, rounds = time.process_time(), 0
     while (cpu := time.process_time() - began) < _ENCODER_SECONDS:

@@ -1,6 +1,5 @@
 """`tapwatch train`: from human sessions to a model file."""
 
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +8,12 @@ from cyclopts.validators import Number
 
 from detector.errors import TapwatchError
 from detector.files import read_recordings
-from detector.points import HUMAN, Recording, are_positions, player_key
-from replay.data.splits import TRAIN_SHARE, split_players
+from detector.points import HUMAN, Recording, are_positions
+from replay.data.splits import TRAIN_SHARE
 from replay.outputs import make_folder
 from replay.playback.terminal import Terminal
 
-STEPS, STEPS_A_TASK = 9000, 4
-_LINES = 20
-"""Of progress, which a log gets too."""
+STEPS = 9000
 
 
 def train(
@@ -26,8 +23,9 @@ def train(
     steps: Annotated[int, Parameter(validator=Number(gte=10, lte=200_000))] = STEPS,
     share: Annotated[float, Parameter(validator=Number(gt=0, lte=1))] = TRAIN_SHARE,
     seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0,
+    humans_only: Annotated[bool, Parameter(negative=())] = False,
 ) -> None:
-    """Meta-train a touch model on the simulator, and on cheats generated from your players.
+    """Train a touch model on your players, your labelled cheats and generated ones.
 
     Parameters
     ----------
@@ -35,65 +33,38 @@ def train(
         The model file to write.
     dataset
         Tables of touch points or NetEase folders, one for each game. Sessions labelled human, or
-        not labelled, are used; recorded cheats are left for the evaluation.
+        not labelled, are honest. Every other label is a cheat to learn from.
     steps
-        Episodes to train on.
+        Batches to train the encoder on.
     share
         The share of each data set's players to train on. The evaluation needs the rest.
     seed
         The same seed and data give the same model on the same CPU. A GPU varies slightly.
+    humans_only
+        Leave the labelled cheats out, so that the evaluation can use them all.
     """
     if output.exists():
         raise TapwatchError(f"{output}: exists already; name a new file")
     make_folder(output.parent)
     terminal = Terminal()
     with terminal.progress("Reading"):
-        sets = {path: _humans(path) for path in dataset or ()}
+        sets = {path: _read(path, humans_only) for path in dataset or ()}
 
-    from detector.touch.network.training import (
-        meta_train,  # torch is slow to import: refuse bad input first.
+    from replay.training.recipe import (
+        train_model,  # torch is slow to import: refuse bad input first.
     )
-    from replay.training.recipe import complete, draw_tasks
-    from replay.training.tasks import LEAST_STROKES, hosts_of
 
-    sources, trained, tuned = [], set[str](), set[str]()
-    for path, humans in sets.items():
-        training, tuning = split_players((human.player for human in humans), share)
-        sources.append(hosts_of([human for human in humans if human.player in training]))
-        if not sources[-1]:
-            raise TapwatchError(f"{path}: no training session has {LEAST_STROKES} strokes")
-        trained, tuned = trained | training, tuned | tuning
-        terminal.say(f"{path.name}: {len(sources[-1]):,} sessions of {len(training):,} players.")
-    tasks, wanted = [], -(-steps // STEPS_A_TASK)
-    with terminal.progress("Generating tasks", wanted) as show:
-        for task in draw_tasks(sources, wanted, seed):
-            tasks.append(task)
-            show(len(tasks))
-    with terminal.progress("Training", steps) as show:
-        done, losses = count(1), []
-
-        def report(loss: float) -> None:
-            show(step := next(done))
-            losses.append(loss)
-            if len(losses) >= steps / _LINES:
-                terminal.say(f"Step {step:,} of {steps:,}: loss {sum(losses) / len(losses):.3f}")
-                losses.clear()
-
-        network = meta_train(tasks, steps, seed, report)
-    notes = {"sets": [path.name for path in sets], "steps": steps, "seed": seed}
-    notes |= {"trained": sorted(map(player_key, trained)), "tuned": sorted(map(player_key, tuned))}
-    with terminal.progress("Fitting the shipped patterns"):
-        scorer = complete(network, sources, seed, notes)
-    scorer.save(output)
-    terminal.say(f"Model {scorer.model}: {output}")
+    model = train_model(sets, steps, share, seed, terminal)
+    model.save(output)
+    terminal.say(f"Model {model.name}: {output}")
 
 
-def _humans(path: Path) -> list[Recording]:
-    humans = [each for each in read_recordings(path) if each.label in (HUMAN, None)]
-    if not humans:
+def _read(path: Path, humans_only: bool) -> list[Recording]:
+    sessions = list(read_recordings(path))
+    if not (humans := [each for each in sessions if each.label in (HUMAN, None)]):
         raise TapwatchError(f"{path}: every session is labelled as a cheat; training needs humans")
     if are_positions(humans[0].points):
         raise TapwatchError(
             f"{path}: these are positions, and the avatar detector needs no training"
         )
-    return humans
+    return humans if humans_only else sessions

@@ -1,7 +1,7 @@
 """Play as strokes: the form in which it is simulated and altered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +15,8 @@ Indices = NDArray[np.int64]
 Rng = np.random.Generator
 
 LONGEST_STROKE_MS = 4000
+CONTACT = np.dtype([("finger", "i8"), ("pressed", "?"), ("lifted", "?")])
+"""A stroke's pointer, or -1 for one of its own, and whether it has a `down` and an `up`."""
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
@@ -32,6 +34,13 @@ class Strokes:
     counts: Indices
     t: Reals
     xy: NDArray[np.complex128]
+    contacts: NDArray[np.void] = field(default_factory=lambda: np.empty(0, CONTACT))
+    """[strokes]. By default each is a whole touch."""
+
+    def __post_init__(self) -> None:
+        if len(self.contacts) != len(self):
+            whole = np.array([(-1, True, True)], CONTACT)
+            object.__setattr__(self, "contacts", whole.repeat(len(self)))
 
     @classmethod
     def sampled(cls, starts: Reals, durations: Reals, period: float) -> Self:
@@ -47,7 +56,8 @@ class Strokes:
         points = points[np.argsort(points["pointer"], kind="stable")]
         t, action = points["t"], points["action"]
         step = np.diff(t, prepend=np.inf)
-        pause = np.where(points["type"] == EventType.NONE, 300, 1000)
+        typed = points["type"] != EventType.NONE
+        pause = 1000 if typed.any() or (action == Action.DOWN).any() else 300
         begins = (action == Action.DOWN) | np.roll(action == Action.UP, 1) | (step < 0)
         begins |= (step > pause) & (action != Action.UP)
         begins |= (np.diff(points["pointer"], prepend=0) != 0) | (points["type"] == EventType.CLICK)
@@ -55,12 +65,16 @@ class Strokes:
         begins |= np.diff(age // LONGEST_STROKE_MS, prepend=0) > 0
         counts = np.diff(np.flatnonzero(begins), append=len(t))
         xy = points["x"] + 1j * points["y"]
-        return cls(t[begins], counts, t - t[begins].repeat(counts), xy).in_order()
+        contacts = np.empty(len(counts), CONTACT)
+        contacts["finger"] = np.where(typed[begins], -1, np.abs(points["pointer"][begins]))
+        contacts["pressed"] = (typed | (action == Action.DOWN))[begins]
+        contacts["lifted"] = (typed | (action == Action.UP))[np.cumsum(counts) - 1]
+        return cls(t[begins], counts, t - t[begins].repeat(counts), xy, contacts).in_order()
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         """Several fingers' strokes on one clock."""
-        fields = zip(*((p.starts, p.counts, p.t, p.xy) for p in parts), strict=True)
+        fields = zip(*((p.starts, p.counts, p.t, p.xy, p.contacts) for p in parts), strict=True)
         return cls(*map(np.concatenate, fields)).in_order()
 
     def __len__(self) -> int:
@@ -103,6 +117,12 @@ class Strokes:
         return self.accumulate(np.abs(np.diff(self.xy, prepend=0)))
 
     @property
+    def presses(self) -> Self:
+        """The strokes that begin with a `down`, or all where few do."""
+        pressed = np.flatnonzero(self.contacts["pressed"])
+        return self.take(pressed) if len(pressed) >= len(self) / 4 else self
+
+    @property
     def spread(self) -> float:
         """The size of the play area."""
         return float(np.std(self.xy)) or 100.0
@@ -121,7 +141,8 @@ class Strokes:
         counts = self.counts[strokes]
         shifts = self.firsts[strokes] - (np.cumsum(counts) - counts)
         rows = np.arange(counts.sum()) + shifts.repeat(counts)
-        return type(self)(self.starts[strokes], counts, self.t[rows], self.xy[rows])
+        starts, contacts = self.starts[strokes], self.contacts[strokes]
+        return type(self)(starts, counts, self.t[rows], self.xy[rows], contacts)
 
     def in_order(self) -> Self:
         return self.take(np.argsort(self.starts, kind="stable"))
@@ -134,7 +155,8 @@ class Strokes:
         """The same paths and pauses, at another sampling period and perhaps other durations."""
         durations = self.durations if durations is None else durations
         new = self.sampled(self.starts, durations, period)
-        return replace(new, xy=self.at(self.phase, new.owners, new.phase)).with_pauses(self.pauses)
+        xy = self.at(self.phase, new.owners, new.phase)
+        return replace(new, xy=xy, contacts=self.contacts).with_pauses(self.pauses)
 
     def moved(self, offsets: NDArray[np.complex128]) -> Self:
         """Shift each stroke by its own offset."""
@@ -157,15 +179,27 @@ class Strokes:
         points["action"] = Action.MOVE
         if hover:
             return points
-        points["pointer"] = self.owners
-        points["action"][self.lasts] = Action.UP
-        points["action"][self.firsts] = Action.DOWN
-        points["type"][self.firsts[self.counts == 1]] = EventType.CLICK
+        pressed, lifted = self.contacts["pressed"] | typed, self.contacts["lifted"] | typed
+        points["pointer"] = (np.arange(len(self)) if typed else self._pointers())[self.owners]
+        points["action"][self.lasts[lifted]] = Action.UP
+        points["action"][self.firsts[pressed]] = Action.DOWN
+        points["type"][self.firsts[(self.counts == 1) & pressed & lifted]] = EventType.CLICK
         if typed:
             points["type"] = self._types()[self.owners]
             points = points[(points["type"] != EventType.CLICK) | (self.ranks == 0)]
         points["action"][points["type"] == EventType.CLICK] = Action.NONE
         return points[np.argsort(points["t"], kind="stable")]
+
+    def _pointers(self) -> Indices:
+        """A stroke keeps its recorded finger, unless that is still busy with another stroke."""
+        fingers = self.contacts["finger"]
+        order = np.lexsort((self.starts, fingers))
+        busy = np.zeros(len(self), bool)
+        overlaps = self.starts[order][1:] < (self.starts + self.durations)[order][:-1] - 0.5
+        busy[order[1:]] = overlaps & (np.diff(fingers[order]) == 0)
+        return np.where(
+            (fingers < 0) | busy, fingers.max(initial=-1) + 1 + np.arange(len(self)), fingers
+        )
 
     def _types(self) -> Indices:
         repeats = self.xy[self.lasts] == self.xy[self.lasts - 1]

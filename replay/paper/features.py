@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.interface import Uploads
 from detector.points import Points
 from detector.touch.features.closing import OPEN_EVENTS, Events, close_events
-from detector.touch.features.windows import whole_uploads
 
 LEAST_EVENTS = 20
 EXCERPTS, EXCERPT_EVENTS, EVENT_STEPS, FLAT_STEPS = 4, 32, 12, 192
@@ -32,7 +32,7 @@ class Trajectories:
 
 
 def events_of(points: Points) -> Events:
-    return close_events(np.zeros(1, OPEN_EVENTS), whole_uploads([points]))
+    return close_events(np.zeros(1, OPEN_EVENTS), Uploads.of([points]))
 
 
 def describe(sessions: Iterable[Points], *, flat: bool) -> Trajectories:

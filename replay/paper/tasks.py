@@ -10,7 +10,7 @@ from detector.points import HUMAN, Points
 from replay.data.simulator import KNOWN
 from replay.data.strokes import Rng
 from replay.paper.features import EXCERPTS, Excerpts, describe
-from replay.training.tasks import Game, Source, draw_game, known_cheat
+from replay.training.tasks import Game, Source, known_cheat
 
 SHOTS = 5
 """The paper's k."""
@@ -41,7 +41,7 @@ def many_patterns(sources: Sequence[Source], games: int, rng: Rng, *, flat: bool
     """New patterns in every game. In a simulated game, half are the simulator's known ones."""
     tasks: list[Task] = []
     while len(tasks) < games * _FAMILIES:
-        game = draw_game(sources, rng)
+        game = Game.draw(sources, rng)
         humans = _record(partial(_human, game, rng), _HUMANS, flat)
         known = () if game.source else rng.choice(KNOWN, _FAMILIES // 2, replace=False)
         if len(known):
@@ -67,7 +67,7 @@ def few_patterns(
                 cheat = partial(known_cheat, KNOWN[number], rng)
                 human = partial(known_cheat, HUMAN, rng)
             else:
-                game = draw_game(sources, rng)
+                game = Game.draw(sources, rng)
                 cheat = partial(game.cheat, game.family(rng), rng)
                 human = partial(_human, game, rng)
             usable = _usable([_record(cheat, sessions, flat)], _record(human, sessions, flat))

@@ -33,7 +33,7 @@ class Ledger(Observer):
     def looks(self, looks: Looks, sessions: Sequence[str]) -> None:
         self.faults.update(looks.faults)
         numbers = np.array([self._numbers[session] for session in sessions], dtype=np.int64)
-        margins = (looks.scores - looks.thresholds).astype(np.float64)
+        margins = looks.margins.astype(np.float64)
         for pattern, column in zip(looks.patterns, margins.T, strict=True):
             np.fmax.at(self._margins[pattern], numbers, column)
 

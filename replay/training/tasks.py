@@ -1,133 +1,151 @@
-"""Meta-training's tasks: each is a made-up game, with its humans and several cheat families."""
+"""Training's tasks. Each is a made-up game, with its humans and several families of cheats."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from detector.points import HUMAN, Points, Recording
 from detector.touch.features.windows import Windows, session_windows
-from detector.touch.network.training import FAMILIES, HUMANS, MEMBERS, RUN, Task
-from replay.data.generated.families import Family, draw_family, has_paths
-from replay.data.generated.views import View
+from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
+from replay.data.clients import Client
+from replay.data.generated.families import RESERVED, Transform, draw_family, has_paths
+from replay.data.hosts import Change, Host
+from replay.data.idling import idle_tapping
 from replay.data.simulator import KNOWN, play
-from replay.data.strokes import Rng, Strokes
+from replay.data.strokes import Rng
+from replay.data.views import View
 
-LEAST_STROKES = 24
-_MOST_POINTS = 9000
-_SIMULATED_SHARE, _MIXED_SHARE = 0.2, 0.2
+_SIMULATED_SHARE = 0.1
+_RAW_POINTS = 3000
 
 
 @dataclass(frozen=True)
-class Host:
-    """A real human session that cheats are built from."""
+class Source:
+    """One data set's hosts, and its recorded cheats by label. The simulator has neither."""
 
-    recording: Recording
-
-    @cached_property
-    def strokes(self) -> Strokes:
-        return Strokes.from_points(self.recording.points)
-
-
-Source = Sequence[Host]
-"""One data set's hosts. The simulator is the empty source."""
-
-
-def hosts_of(humans: Sequence[Recording]) -> list[Host]:
-    hosts = (Host(human) for human in humans if len(human.points) >= LEAST_STROKES)
-    return [host for host in hosts if len(host.strokes) >= LEAST_STROKES]
-
-
-def excerpt(strokes: Strokes, rng: Rng, count: int) -> Strokes:
-    """A random run of strokes, shorter where they are very long."""
-    count = min(count, max(int(_MOST_POINTS / strokes.counts.mean()), 40), len(strokes))
-    return strokes.take(np.arange(count) + rng.integers(len(strokes) - count + 1))
+    hosts: Sequence[Host] = ()
+    cheats: Mapping[str, Sequence[Recording]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Game:
     source: Source
     view: View
+    clients: Sequence[Client]
+    """Those that most of its players use."""
 
-    def strokes(self, host: Host | None, rng: Rng) -> Strokes:
-        count = int(rng.integers(50, 130))
-        strokes = excerpt(host.strokes, rng, count) if host else play(HUMAN, count, rng)
-        return self.view.sample(strokes, rng)
-
-    def host(self, rng: Rng) -> Host | None:
-        return self.source[int(rng.integers(len(self.source)))] if self.source else None
-
-    def human(self, host: Host | None, rng: Rng) -> Points:
-        """Where the view changes little, half come untouched, with their recording's faults."""
-        plain = self.view == View(pixels=self.view.pixels, distorts=True)
-        if host and plain and rng.random() < 0.5:
-            points = host.recording.points
-            start = rng.integers(max(len(points) - _MOST_POINTS // 2, 1))
-            return points[start : start + _MOST_POINTS // 2]
-        return self.view.emit(self.strokes(host, rng), rng)
-
-    def family(self, rng: Rng) -> Family:
-        sample = [self.strokes(self.host(rng), rng) for _ in range(4)]
-        return draw_family(rng, paths=has_paths(sample))
-
-    def cheat(self, family: Family, rng: Rng) -> Points:
-        return self.view.emit(family.apply(self.strokes(self.host(rng), rng), rng), rng)
-
-
-def draw_game(sources: Sequence[Source], rng: Rng) -> Game:
-    """Sets with more players are drawn more often, though not in proportion."""
-    weights = np.array([len({host.recording.player for host in s}) for s in sources]) ** 0.4
-    source: Source = ()
-    if sources and rng.random() > _SIMULATED_SHARE:
+    @classmethod
+    def draw(cls, sources: Sequence[Source], rng: Rng) -> "Game":
+        """Sets with more players are drawn more often, though not in proportion."""
+        weights = np.array([len({h.recording.player for h in s.hosts}) for s in sources]) ** 0.25
+        clients = [Client.draw(rng) if rng.random() < 0.3 else Client() for _ in range(3)]
+        clients = clients[: rng.integers(1, 4)]
+        if not sources or rng.random() < _SIMULATED_SHARE:
+            return cls(Source(), View(typed=rng.random() < 0.75), [Client()])
         source = sources[rng.choice(len(sources), p=weights / weights.sum())]
-    sparse = not source or np.median(source[0].strokes.counts) < 4
-    return Game(source, View.draw(rng, sparse=bool(sparse)))
+        sparse = np.mean(source.hosts[0].strokes.counts >= 4) < 0.2
+        return cls(source, View.draw(rng, sparse=bool(sparse)), clients)
+
+    def host(self, rng: Rng) -> Host:
+        if hosts := self.source.hosts:
+            return hosts[int(rng.integers(len(hosts)))]
+        points = play(HUMAN, _length(rng), rng).points(typed=True)
+        return Host(Recording("", str(rng.random()), HUMAN, points))
+
+    def client(self, rng: Rng) -> Client:
+        return self.clients[int(rng.integers(len(self.clients)))]
+
+    def session(self, host: Host, client: Client, rng: Rng, change: Change | None = None) -> Points:
+        """Some honest sessions come untouched, with all the faults of their recording."""
+        untouched = not change and replace(self.view, pixels=0) == View() and rng.random() < 0.4
+        if untouched:
+            return client.record(_stretch(host.recording.points, rng), rng)
+        return client.record(host.play(_length(rng), rng, change, self.view), rng)
+
+    def has_paths(self, rng: Rng) -> bool:
+        if self.view.taps or self.view.period > 100 or any(c.ends_only for c in self.clients):
+            return False
+        return has_paths([self.host(rng).strokes for _ in range(6)])
 
 
-def known_cheat(pattern: str, rng: Rng) -> Points:
-    """A simulated known pattern, as NetEase samples it or as a game that sends every frame."""
+def _length(rng: Rng) -> int:
+    return int(rng.integers(60, 150))
+
+
+def _stretch(points: Points, rng: Rng) -> Points:
+    start = rng.integers(max(len(points) - _RAW_POINTS, 1))
+    return points[start : start + _RAW_POINTS]
+
+
+def any_human(sources: Sequence[Source], rng: Rng) -> Points:
+    """A human of any game, on any client."""
+    game = Game.draw(sources, rng)
+    client = Client.draw(rng) if rng.random() < 0.3 else game.client(rng)
+    return game.session(game.host(rng), client, rng, idle_tapping if rng.random() < 0.1 else None)
+
+
+def known_cheat(sources: Sequence[Source], pattern: str, rng: Rng) -> Points:
+    """A cheat that this shipped pattern should name: a simulated one, or one made from any game."""
+    if rng.random() < 0.5:
+        return _simulated_cheat(pattern, rng)
+    game = Game.draw(sources, rng)
+    paths = game.has_paths(rng)
+    while (family := draw_family(rng, paths=paths)).pattern(paths) != pattern:
+        pass
+    return game.session(game.host(rng), game.client(rng), rng, family.apply)
+
+
+def _simulated_cheat(pattern: str, rng: Rng) -> Points:
+    """As NetEase samples it, or as a game that sends every frame."""
     period = rng.choice([400.0, 400.0, 400.0, 1000 / 30, 1000 / 60, 1000 / 120])
-    return play(pattern, int(rng.integers(50, 130)), rng, period=period).points(typed=period > 100)
+    return play(pattern, _length(rng), rng, period=period).points(typed=period > 100)
 
 
-def stranger(sources: Sequence[Source], rng: Rng) -> Points:
-    """A human of any game."""
-    game = draw_game(sources, rng)
-    return game.human(game.host(rng), rng)
-
-
-def draw_task(sources: Sequence[Source], seed: Sequence[int]) -> Task:
+def draw_task(
+    sources: Sequence[Source], seed: Sequence[int], without: Collection[Transform] = RESERVED
+) -> Task:
     rng = np.random.default_rng(seed)
-    generic = rng.random() < _MIXED_SHARE
-    game = draw_game(sources, rng)
-    hosts = [game.host(rng) for _ in range(HUMANS)]
-    players = np.unique(
-        [h.recording.player if h else rng.random() for h in hosts], return_inverse=True
-    )[1]
-    if generic:
-        sessions, players = [stranger(sources, rng) for _ in hosts], np.arange(HUMANS)
-    else:
-        sessions = [game.human(host, rng) for host in hosts]
-    known = KNOWN if generic else () if game.source else rng.choice(KNOWN, 2, replace=False)
-    sessions += [known_cheat(pattern, rng) for pattern in known for _ in range(MEMBERS)]
-    mechanical, macro = [True] * len(known), [1.0] * len(known)
-    while len(mechanical) < FAMILIES:
-        game = draw_game(sources, rng) if generic else game
-        family = game.family(rng)
-        if family.mechanical or not generic:
-            sessions += [game.cheat(family, rng) for _ in range(MEMBERS)]
-            mechanical.append(family.mechanical)
-            macro.append(family.macro)
-    runs, judged = _runs(sessions, rng)
-    labels = np.array(mechanical), np.array(macro, np.float32)
-    return Task(runs.astype(np.float16), judged, players, *labels, generic)
+    game = Game.draw(sources, rng)
+    hosts, odd = [game.host(rng) for _ in range(HUMANS)], [Client.draw(rng) for _ in range(4)]
+    sessions = [game.session(host, game.client(rng), rng) for host in hosts[:-ODD_HUMANS]]
+    for number, host in enumerate(hosts[-ODD_HUMANS:]):
+        idles = number < ODD_HUMANS // 3
+        client = game.client(rng) if idles and rng.random() < 0.6 else odd[number % len(odd)]
+        sessions.append(game.session(host, client, rng, idle_tapping if idles else None))
+
+    paths, patterns, by_hand = game.has_paths(rng), list[str | None](), []
+    while len(patterns) < FAMILIES:
+        # The users of a tool may share a client that few honest players have.
+        shared = odd[int(rng.integers(len(odd)))]
+        share = 0.0 if shared.ends_only else rng.choice([0, 0, 0.2, 0.6])
+        clients = [shared if rng.random() < share else game.client(rng) for _ in range(MEMBERS)]
+        if game.source.cheats and rng.random() < 0.25:
+            recorded = game.source.cheats[rng.choice(sorted(game.source.cheats))]
+            members = rng.choice(len(recorded), MEMBERS)
+            played = [_stretch(recorded[i].points, rng) for i in members]
+            pattern, hand = None, False
+        elif rng.random() < (0.04 if game.source.hosts else 0.5):
+            pattern, hand = str(rng.choice(KNOWN)), False
+            played = [_simulated_cheat(pattern, rng) for _ in clients]
+        else:
+            family = draw_family(rng, paths=paths, without=without)
+            pattern, hand = family.pattern(paths), family.by_hand
+            played = [game.session(game.host(rng), Client(), rng, family.apply) for _ in clients]
+        sessions += [client.record(each, rng) for client, each in zip(clients, played, strict=True)]
+        patterns.append(pattern)
+        by_hand.append(hand)
+
+    players = np.unique([host.recording.player for host in hosts], return_inverse=True)[1]
+    numbers = np.array([KNOWN.index(each) if each else -1 for each in patterns])
+    return Task(*_runs(sessions, rng), players, numbers, np.array(by_hand))
 
 
 def _runs(sessions: Sequence[Points], rng: Rng) -> tuple[Windows, np.ndarray]:
-    """`RUN` consecutive windows of each session, repeated if it has fewer, and which have any."""
-    cut = session_windows(sessions)
-    counts = np.bincount(cut.looks["slot"], minlength=len(sessions))
+    """`RUN` windows on end of each session, repeated if it has fewer, and which have any."""
+    windows, counts = session_windows(sessions)
     starts = np.cumsum(counts) - counts + rng.integers(np.maximum(counts - RUN, 0) + 1)
     rows = starts[:, None] + np.arange(RUN) % np.maximum(counts, 1)[:, None]
-    return cut.windows[np.minimum(rows, len(cut.windows) - 1)], counts > 0
+    runs = windows[np.minimum(rows, len(windows) - 1).ravel()]
+    small = replace(runs, paths=runs.paths.astype("f2"), features=runs.features.astype("f2"))
+    return small, counts > 0

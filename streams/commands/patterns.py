@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
+from detector.core.examples import example_labels
 from detector.errors import TapwatchError
 from detector.points import HUMAN
 from streams.base.tables import print_table
@@ -63,7 +64,7 @@ def add(
     check_name(name)
     require_files(files)
     labels = Counter(each.label for each in read_files(files))
-    wanted = _example_labels(name, labels)
+    wanted = example_labels(name, labels)
     records.check_count(sum(labels[label] for label in wanted))
     examples = [each for each in read_files(files) if each.label in wanted]
     with open_publisher(connection, lane_of_files(files)) as publisher:
@@ -185,15 +186,3 @@ def _row(line: Standing) -> list[object]:
     sizes = [len(manifest.blobs) or "", len(manifest.negatives) or ""] if manifest else ["", ""]
     change = [moment(pointer.time), pointer.author, pointer.reason] if pointer else []
     return [line.name, version_name(line.version), line.state, *sizes, *change]
-
-
-def _example_labels(name: str, labels: Counter[str | None]) -> set[str | None]:
-    cheats = sorted(label for label in labels if label and label != HUMAN)
-    if name in cheats:
-        return {name}
-    if len(cheats) > 1:
-        raise TapwatchError(
-            f"the files hold several patterns ({', '.join(map(repr, cheats[:10]))}) and none is"
-            f" {name!r}; use one of those names, or a file with one pattern"
-        )
-    return {*cheats, None}

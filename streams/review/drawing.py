@@ -86,8 +86,7 @@ def event_lines(points: Points, most: int, seen: int | None = None) -> list[Line
         close_events,
     )
 
-    whole = Uploads(np.zeros(1, np.int64), np.array([len(points)]), np.ones(1, np.bool_), points)
-    events = close_events(np.zeros(1, OPEN_EVENTS), whole)
+    events = close_events(np.zeros(1, OPEN_EVENTS), Uploads.of([points]))
     return [
         Line(
             int(event["type"]),

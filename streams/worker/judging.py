@@ -141,37 +141,57 @@ class Judge:
             self._metrics.raised(pattern, now)
 
     def _alerts(self, batch: Batch, looks: Looks, heads: Heads) -> Iterator[tuple[int, Alert]]:
-        for look, column in np.argwhere(looks.scores > looks.thresholds).tolist():
-            upload, head = int(looks.uploads[look]), looks.patterns[column]
+        live = [head for head in looks.patterns if not split_label(head)[0]]
+        for look, matches in looks.matches():
+            upload = int(looks.uploads[look])
             partition, session = batch.partitions[upload], batch.sessions[upload]
-            if head in session.alerted or not partition.live:
+            if not partition.live:
                 continue
             record, t = batch.records[upload], float(looks.t[look])
-            shadow = self._route(head, heads, partition, session, record.timestamp)
-            pattern = split_label(head)[1]
-            if (label := join_label(shadow, pattern)) in session.alerted:
-                continue
-            alert = Alert(
-                id=alert_id(self._lane, record.key or b"", session.first, label),
-                session=batch.name(upload),
-                player=None if session.player is None else str(session.player),
-                segment=None if session.segment is None else str(session.segment),
-                pattern=pattern,
-                score=float(looks.scores[look, column]),
-                threshold=float(looks.thresholds[look, column]),
-                t=t if math.isfinite(t) else None,
-                events=int(looks.events[look]),
-                model=self._scorer.model,
-                pattern_version=heads.versions[head],
-                reference_version=heads.reference,
-                evidence=looks.evidence(look, column),
-                lane=self._lane,
-                partition=partition.number,
-                offset=record.offset,
-                time=record.timestamp,
-                shadow=shadow,
-            )
-            yield upload, alert
+            rivals: dict[tuple[Shadow | None, str], list[int]] = {}
+            for column in matches:  # Heads compete where their alerts would go; a trial runs alone.
+                head = looks.patterns[column]
+                shadow = self._route(head, heads, partition, session, record.timestamp)
+                rivals.setdefault((shadow, head if split_label(head)[0] else ""), []).append(column)
+            for (shadow, trial), columns in rivals.items():
+                alerted = [
+                    head
+                    for head in ([trial] if trial else live)
+                    if head in session.alerted
+                    or join_label(shadow, split_label(head)[1]) in session.alerted
+                ]
+                if (chosen := looks.new_alert(look, columns, alerted)) is None:
+                    continue
+                head = looks.patterns[chosen]
+                pattern = split_label(head)[1]
+                yield (
+                    upload,
+                    Alert(
+                        id=alert_id(
+                            self._lane,
+                            record.key or b"",
+                            session.first,
+                            join_label(shadow, pattern),
+                        ),
+                        session=batch.name(upload),
+                        player=None if session.player is None else str(session.player),
+                        segment=None if session.segment is None else str(session.segment),
+                        pattern=pattern,
+                        score=float(looks.scores[look, chosen]),
+                        threshold=float(looks.thresholds[look, chosen]),
+                        t=t if math.isfinite(t) else None,
+                        events=int(looks.events[look]),
+                        model=self._scorer.model,
+                        pattern_version=heads.versions[head],
+                        reference_version=heads.reference,
+                        evidence=looks.evidence(look, chosen, columns),
+                        lane=self._lane,
+                        partition=partition.number,
+                        offset=record.offset,
+                        time=record.timestamp,
+                        shadow=shadow,
+                    ),
+                )
 
     def _route(
         self, head: str, heads: Heads, partition: Partition, session: Session, now_ms: int

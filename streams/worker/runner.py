@@ -70,10 +70,7 @@ class LaneRunner:
 def _warm_up(scorer: AnyScorer, budget: float) -> None:
     """Load the kernels, or compile them, before there are partitions to hold up."""
     sessions = scorer.new_sessions()
-    slots, ends = np.array([sessions.open()], np.int64), np.ones(1, np.bool_)
-    scorer.step(
-        sessions, Uploads(slots, np.zeros_like(slots), ends, np.zeros(0, POINT)), {}, budget
-    )
+    scorer.step(sessions, Uploads.of([np.zeros(0, POINT)], [sessions.open()]), {}, budget)
 
 
 @contextmanager

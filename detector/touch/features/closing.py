@@ -43,7 +43,7 @@ _POINTER = np.dtype(
     [("id", "i8")]
     + [(name, "f8") for name in ("t0", "x0", "y0", "t", "x", "y")]
     + [("elapsed", "f4"), ("count", "i2")]
-    + [(name, "u1") for name in ("used", "held", "type", "continued")],
+    + [(name, "u1") for name in ("used", "held", "type", "continued", "twinned")],
     align=True,
 )
 OPEN_EVENTS = np.dtype(
@@ -176,7 +176,7 @@ def _take(state: Any, point: Any, out: Any) -> None:
         return
     _make_room(state, finger, point, out)
     pointer.held = point.action == _DOWN or (follows and pointer.held)
-    pointer.id, pointer.used = point.pointer, True
+    pointer.id, pointer.used, pointer.twinned = point.pointer, True, False
     if point.type != _NO_TYPE or not pointer.count:
         pointer.type = point.type
     _append(state, finger, point.t, point.x, point.y, out[4])

@@ -51,18 +51,20 @@ BREAK_MS = 60_000.0
 
 _INTERVAL, _DURATION, _X, _Y, _DX, _DY, _LENGTH, _TYPE, _HELD, _CONTINUED = range(10)
 _PAUSE = _TYPE  # The kernel's working copy has no use for the type.
-_PLACE_AT, _LIKENESS_AT, _LOOP_AT = map(CONTEXT.index, ("offset", "nearest_start", "loop_place"))
+_RECORD = np.dtype([(name, "f4") for name in CONTEXT])
 _OLDER = HISTORY - WINDOW
 _STARTS, _MOTIONS, _MOVES = range(3)
 _FINEST = 5e-4
 """Distances under this share of the spread count as none."""
 
 
-def describe_context(traces: NDArray[np.float32], features: NDArray[np.float32]) -> None:
-    """Describe traces [windows, HISTORY, TRACE] in the last columns but one of `features`."""
+def describe_context(traces: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Traces [windows, HISTORY, TRACE] to features [windows, WINDOW, CONTEXT]."""
+    features = np.full((len(traces), WINDOW, len(CONTEXT)), np.nan, np.float32)
     past = np.empty((_CONTINUED + 1, HISTORY), np.float32)
     pairs = np.empty((3, WINDOW, HISTORY), np.float32)
-    _describe(traces, features, past, pairs, np.empty((2, HISTORY)))
+    _describe(traces, features.view(_RECORD)[..., 0], past, pairs, np.empty((2, HISTORY)))
+    return features
 
 
 @kernel
@@ -72,12 +74,10 @@ def _describe(traces: Any, features: Any, past: Any, pairs: Any, errors: Any) ->
         _compare(past, pairs)
         loop, beat = _best_lags(past, pairs, first, errors)
         for i in range(_OLDER, HISTORY):
-            row = features[window, i - _OLDER, -len(CONTEXT) - 1 : -1]
-            for column in range(len(CONTEXT)):
-                row[column] = np.nan
+            row = features[window, i - _OLDER]
             _timing(past, first, i, row)
             _place(past, i, row)
-            _likeness(past, pairs, first, i, row)
+            _nearest(past, pairs, first, i, row)
             _loop(past, _partner(i, loop, first), _partner(i, beat, first), i, row)
 
 
@@ -147,18 +147,18 @@ def _share_equal(times: Any, first: int, i: int) -> float:
 @kernel
 def _timing(past: Any, first: int, i: int, row: Any) -> None:
     interval, duration, pause = past[_INTERVAL, i], past[_DURATION, i], past[_PAUSE, i]
-    row[0] = log(abs(pause) + 10)
-    row[1] = log(abs(interval) + 10)
-    row[2] = log(duration + 10)
-    row[3] = pause < 0
-    row[4] = past[_CONTINUED, i]
-    row[5] = 1 - past[_HELD, i]
-    row[6] = log(_ratio(interval, past[_INTERVAL, i - 1]) + 2e-3)
-    row[8] = _share_equal(past[_INTERVAL], first, i)
-    row[10] = _share_equal(past[_PAUSE], first, i)
+    row.pause = log(abs(pause) + 10)
+    row.interval = log(abs(interval) + 10)
+    row.duration = log(duration + 10)
+    row.overlaps = pause < 0
+    row.continued = past[_CONTINUED, i]
+    row.hovers = 1 - past[_HELD, i]
+    row.interval_change = log(_ratio(interval, past[_INTERVAL, i - 1]) + 2e-3)
+    row.equal_intervals = _share_equal(past[_INTERVAL], first, i)
+    row.equal_pauses = _share_equal(past[_PAUSE], first, i)
     if duration > 0:
-        row[7] = log(_ratio(duration, past[_DURATION, i - 1]) + 2e-3)
-        row[9] = _share_equal(past[_DURATION], first, i)
+        row.duration_change = log(_ratio(duration, past[_DURATION, i - 1]) + 2e-3)
+        row.equal_durations = _share_equal(past[_DURATION], first, i)
 
 
 @kernel
@@ -177,29 +177,29 @@ def _alignment(x: float, y: float) -> float:
 @kernel
 def _place(past: Any, i: int, row: Any) -> None:
     x, y, dx, dy, length = past[_X], past[_Y], past[_DX], past[_DY], past[_LENGTH]
-    row[_PLACE_AT] = sqrt(x[i] ** 2 + y[i] ** 2)
-    row[_PLACE_AT + 1] = log(length[i] + 2e-3)
+    row.offset = sqrt(x[i] ** 2 + y[i] ** 2)
+    row.size = log(length[i] + 2e-3)
     if length[i] > 0:
         speed = length[i] / (past[_DURATION, i] + 5)
-        row[_PLACE_AT + 2] = log(1000 * speed + 0.01)
+        row.speed = log(1000 * speed + 0.01)
         if length[i - 1] > 0:
             before = length[i - 1] / (past[_DURATION, i - 1] + 5)
-            row[_PLACE_AT + 9] = log(abs(speed - before) / (speed + before) + 5e-3)
+            row.speed_change = log(abs(speed - before) / (speed + before) + 5e-3)
     if not past[_CONTINUED, i]:
         hop_x, hop_y = x[i] - x[i - 1] - dx[i - 1], y[i] - y[i - 1] - dy[i - 1]
         hop = sqrt(hop_x**2 + hop_y**2)
-        row[_PLACE_AT + 3] = log(hop + 2e-3)
-        row[_PLACE_AT + 4] = log(1000 * hop / (abs(past[_PAUSE, i]) + 10) + 0.01)
-        row[_PLACE_AT + 5] = _cosine(
+        row.hop = log(hop + 2e-3)
+        row.hop_speed = log(1000 * hop / (abs(past[_PAUSE, i]) + 10) + 0.01)
+        row.hop_turn = _cosine(
             x[i] - x[i - 1], y[i] - y[i - 1], x[i - 1] - x[i - 2], y[i - 1] - y[i - 2]
         )
-        row[_PLACE_AT + 6] = _alignment(hop_x, hop_y)
-    row[_PLACE_AT + 7] = _cosine(dx[i], dy[i], dx[i - 1], dy[i - 1])
-    row[_PLACE_AT + 8] = _alignment(dx[i], dy[i])
+        row.hop_aligned = _alignment(hop_x, hop_y)
+    row.turn = _cosine(dx[i], dy[i], dx[i - 1], dy[i - 1])
+    row.aligned = _alignment(dx[i], dy[i])
 
 
 @kernel
-def _likeness(past: Any, pairs: Any, first: int, i: int, row: Any) -> None:
+def _nearest(past: Any, pairs: Any, first: int, i: int, row: Any) -> None:
     """How near the closest other events come, corrected for how many there are to choose from."""
     gesture = motion = nearest = second = third = fourth = fifth = np.float32(np.inf)
     starts, moves = pairs[_STARTS, i - _OLDER, first:], pairs[_MOVES, i - _OLDER, first:]
@@ -212,12 +212,12 @@ def _likeness(past: Any, pairs: Any, first: int, i: int, row: Any) -> None:
         third, second = min(third, max(second, start)), min(second, max(nearest, start))
         nearest = min(nearest, start)
     crowd = sqrt((HISTORY - first) / HISTORY)
-    row[_LIKENESS_AT] = log(crowd * nearest + _FINEST)
-    row[_LIKENESS_AT + 1] = log(crowd * fifth + _FINEST)
-    row[_LIKENESS_AT + 2] = nearest < _FINEST
-    row[_LIKENESS_AT + 3] = log(crowd * gesture + _FINEST)
+    row.nearest_start = log(crowd * nearest + _FINEST)
+    row.fifth_start = log(crowd * fifth + _FINEST)
+    row.same_start = nearest < _FINEST
+    row.nearest_gesture = log(crowd * gesture + _FINEST)
     if past[_LENGTH, i] > 0:
-        row[_LIKENESS_AT + 4] = log(crowd * motion / past[_LENGTH, i] + 2e-3)
+        row.nearest_motion = log(crowd * motion / past[_LENGTH, i] + 2e-3)
 
 
 @kernel
@@ -266,12 +266,12 @@ def _least(errors: Any, first: int) -> int:
 @kernel
 def _loop(past: Any, k: int, beat: int, i: int, row: Any) -> None:
     if k >= 0:
-        row[_LOOP_AT] = log(_apart(past, _X, i, k) + _FINEST)
-        row[_LOOP_AT + 2] = log(_ratio(past[_INTERVAL, i], past[_INTERVAL, k]) + 2e-3)
+        row.loop_place = log(_apart(past, _X, i, k) + _FINEST)
+        row.loop_interval = log(_ratio(past[_INTERVAL, i], past[_INTERVAL, k]) + 2e-3)
         if past[_LENGTH, i] > 0:
             both = past[_LENGTH, i] + past[_LENGTH, k]
-            row[_LOOP_AT + 1] = log(_apart(past, _DX, i, k) / both + 2e-3)
+            row.loop_motion = log(_apart(past, _DX, i, k) / both + 2e-3)
         if past[_DURATION, i] > 0:
-            row[_LOOP_AT + 3] = log(_ratio(past[_DURATION, i], past[_DURATION, k]) + 2e-3)
+            row.loop_duration = log(_ratio(past[_DURATION, i], past[_DURATION, k]) + 2e-3)
     if beat >= 0:
-        row[_LOOP_AT + 4] = log(_ratio(past[_INTERVAL, i], past[_INTERVAL, beat]) + 2e-3)
+        row.beat_interval = log(_ratio(past[_INTERVAL, i], past[_INTERVAL, beat]) + 2e-3)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from detector.interface import Uploads
 from detector.points import POINT, Action, EventType, Points
 from detector.touch.features.closing import Events, Records
-from detector.touch.features.filling import LOOK, TRACE, TRAIL, Filled
+from detector.touch.features.filling import LOOK, RECENT_EVENTS, TRACE, TRAIL, Filled, latest_traces
 from detector.touch.features.kernels import kernel
 
 _STEP_BYTES = 6
@@ -75,6 +75,7 @@ def compile_retrace() -> None:
     """Have its kernels ready, so that the first alert need not wait for them."""
     look, trace = np.ones(1, LOOK)[0], np.ones((1, len(TRACE)), np.float32)
     retrace({1: (b"", 1)}, look, trace)
+    latest_traces(np.zeros(0, RECENT_EVENTS), np.arange(0))
 
 
 def _scale(lengths: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -11,10 +11,12 @@ from detector.points import Action
 from detector.touch.features.kernels import kernel
 
 MAX_COORDINATE, MAX_TIME = 1e9, 1e20
+TWIN_MS = 20.0
+"""An engine that reports a touch as a finger and as a mouse does so within a frame."""
 
 FAULTS = ("bad_number", "repeated_point", "clock_step", "too_many_pointers", "cancelled_tap")
 _BAD_NUMBER, REPEATED, CLOCK_STEP, TOO_MANY, CANCELLED = range(len(FAULTS))
-_CANCEL = int(Action.CANCEL)
+_DOWN, _UP, _CANCEL = map(int, (Action.DOWN, Action.UP, Action.CANCEL))
 
 
 @kernel
@@ -54,15 +56,43 @@ def is_resent(state: Any, points: Any) -> bool:
 
 
 @kernel
+def _is_twin(state: Any, point: Any) -> bool:
+    """Whether another pointer has just reported this very place, so that this is the same touch."""
+    other = -1
+    for finger in range(len(state.pointers)):
+        pointer = state.pointers[finger]
+        if pointer.x == point.x and pointer.y == point.y and pointer.id != point.pointer:
+            other = finger if other < 0 or pointer.t > state.pointers[other].t else other
+    if other < 0 or point.action == _CANCEL:
+        return False
+    is_open = False
+    for finger in range(len(state.pointers)):
+        is_open |= state.pointers[finger].used and state.pointers[finger].id == point.pointer
+    pointer = state.pointers[other]
+    if point.action == _UP:
+        return not is_open
+    at_once = abs(point.t - pointer.t) <= TWIN_MS
+    if pointer.used:
+        return bool(at_once or not (is_open or point.action == _DOWN or point.type))
+    # A finished touch has one twin at most, so a clicker cannot hide behind fresh pointer ids.
+    twin = bool(pointer.type or pointer.held) and not pointer.twinned
+    twin &= abs(point.t - pointer.t) <= TWIN_MS / 4
+    pointer.twinned |= twin
+    return bool(twin)
+
+
+@kernel
 def is_sound(state: Any, point: Any, faults: Any) -> bool:
-    """Count the point, and drop it if it has no usable numbers or has been seen before."""
+    """Count the point, and drop it if it has no usable numbers or has been reported before."""
     kept = state.points - state.dropped
     state.points += 1
     digest = _hash(point)
     placed = abs(point.x) < MAX_COORDINATE and abs(point.y) < MAX_COORDINATE
     if not (abs(point.t) < MAX_TIME and (placed or point.action == _CANCEL)):
         faults[_BAD_NUMBER] += 1
-    elif kept and point.t <= state.newest and holds(state.point_hashes, digest):
+    elif kept and (
+        (point.t <= state.newest and holds(state.point_hashes, digest)) or _is_twin(state, point)
+    ):
         faults[REPEATED] += 1
     else:
         state.point_hashes[kept % len(state.point_hashes)] = digest

@@ -88,6 +88,25 @@ def fill_windows(states: Records, uploads: Uploads, events: Events) -> Filled:
     return Filled(out[0][:looks], out[1][:looks], out[2][:looks], extents[:, 3], faults)
 
 
+def latest_traces(states: Records, slots: NDArray[np.int64]) -> tuple[Records, NDArray[np.float32]]:
+    """A `LOOK` and a trace for each of these sessions as it stands, whether or not one is due."""
+    looks, traces = (
+        np.zeros(len(slots), LOOK),
+        np.empty((len(slots), HISTORY, len(TRACE)), np.float32),
+    )
+    looks["slot"] = slots
+    for name in ("events", "steps", "origin"):
+        looks[name] = states[name][slots]
+    _copy_traces(states, slots, traces)
+    return looks, traces
+
+
+@kernel
+def _copy_traces(states: Any, slots: Any, traces: Any) -> None:
+    for i in range(len(slots)):
+        _copy_trace(states[slots[i]], traces[i])
+
+
 @kernel
 def _fill(
     states: Any, slots: Any, ends: Any, table: Any, measures: Any, extents: Any, out: Any
@@ -148,12 +167,15 @@ def _look(state: Any, upload: int, slot: int, fresh: bool, out: Any) -> None:
     look.upload, look.slot, look.events, look.number = upload, slot, state.events, state.looks
     look.t, look.steps, look.fresh = state.closed_at, state.steps, fresh
     look.origin[0], look.origin[1] = state.origin[0], state.origin[1]
-    _copy_window(state, traces[used[0]], measures[used[0]])
+    _copy_trace(state, traces[used[0]])
+    for row in range(WINDOW):
+        for column in range(WIDTH):
+            measures[used[0], row, column] = state.measures[(state.events + row) % WINDOW, column]
     used[0] += 1
 
 
 @kernel
-def _copy_window(state: Any, trace: Any, measures: Any) -> None:
+def _copy_trace(state: Any, trace: Any) -> None:
     for row in range(HISTORY):
         event = state.events - HISTORY + row
         k = event % HISTORY
@@ -163,6 +185,3 @@ def _copy_window(state: Any, trace: Any, measures: Any) -> None:
             trace[row, column] = state.kinds[k, column - _TYPE] if event >= 0 else np.nan
         interval = state.starts[k] - state.starts[(k - 1) % HISTORY]
         trace[row, _INTERVAL] = interval if row and event > 0 else np.nan
-    for row in range(WINDOW):
-        for column in range(WIDTH):
-            measures[row, column] = state.measures[(state.events + row) % WINDOW, column]

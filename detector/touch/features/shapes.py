@@ -35,11 +35,13 @@ SHAPE = (
     "end_delay",
 )
 CADENCE = ("frame_time", "slow_frame_time", "frame_jitter", "short_frames", "long_frames")
-"""Kept apart so that the encoder and the shipped patterns never see them."""
+"""These say more about a player's device than about the player."""
 
-_SHAPE_AT = STEPS * CHANNELS
-_CADENCE_AT = _SHAPE_AT + len(SHAPE)
-WIDTH = _CADENCE_AT + len(CADENCE)
+_ADVANCE, _DRIFT, _DISTANCE = range(CHANNELS)
+_MEASURES = np.dtype(
+    [("steps", "f8", (STEPS, CHANNELS))] + [(name, "f8") for name in (*SHAPE, *CADENCE)]
+)
+WIDTH = STEPS * CHANNELS + len(SHAPE) + len(CADENCE)
 FIXED_POINT, MISSING = 1000.0, -32768
 """Measures wait in session state as 16-bit thousandths."""
 
@@ -48,25 +50,31 @@ def measure_shapes(events: Events) -> tuple[NDArray[np.int16], NDArray[np.float3
     """Return measures [events, WIDTH], and extents [events, 4]: duration, dx, dy and length."""
     measures = np.full((len(events.table), WIDTH), MISSING, np.int16)
     extents = np.empty((len(events.table), 4), np.float32)
-    work = (np.empty(WIDTH), np.empty((STEPS + 1, 3)), *np.empty((2, MAX_OPEN_POINTS)))
+    record = np.empty(1, _MEASURES)
+    work = (record, record.view("f8"), np.empty((STEPS + 1, 3)), *np.empty((2, MAX_OPEN_POINTS)))
     _measure(events.table, events.paths, measures, extents, work)
     return measures, extents
 
 
 @kernel
-def unpack_measures(measures: Any, windows: Any) -> None:
-    """Write measures [windows, events, WIDTH] as numbers into the first columns of `windows`."""
-    for window in range(len(measures)):
-        for event in range(measures.shape[1]):
-            for k in range(WIDTH):
-                packed = measures[window, event, k]
-                number = np.float32(packed) / np.float32(FIXED_POINT)
-                windows[window, event, k] = np.float32(np.nan) if packed == MISSING else number
+def unpack_measures(measures: Any, paths: Any, features: Any) -> None:
+    """Write measures [events, WIDTH] as numbers: the steps, then the first columns of features."""
+    for event in range(len(measures)):
+        for k in range(STEPS * CHANNELS):
+            paths[event, k] = _unpack(measures[event, k])
+        for k in range(STEPS * CHANNELS, WIDTH):
+            features[event, k - STEPS * CHANNELS] = _unpack(measures[event, k])
+
+
+@kernel
+def _unpack(packed: int) -> Any:
+    return np.float32(np.nan) if packed == MISSING else np.float32(packed) / np.float32(FIXED_POINT)
 
 
 @kernel
 def _measure(table: Any, paths: Any, measures: Any, extents: Any, work: Any) -> None:
-    row, knots, arc, scratch = work
+    record, numbers, knots, arc, scratch = work
+    row = record[0]
     for i in range(len(table)):
         path = paths[table[i].start : table[i].start + table[i].count]
         arc[0] = 0.0
@@ -80,7 +88,7 @@ def _measure(table: Any, paths: Any, measures: Any, extents: Any, work: Any) -> 
         if len(path) < 3 or length < 1e-12:
             continue
         for k in range(WIDTH):
-            row[k] = np.nan
+            numbers[k] = np.nan
         _resample(path, arc, knots)
         _outline(knots, length, row)
         _course(row)
@@ -88,8 +96,8 @@ def _measure(table: Any, paths: Any, measures: Any, extents: Any, work: Any) -> 
         if len(path) >= 6:
             _texture(path, arc, row)
         for k in range(WIDTH):
-            if abs(row[k]) < 32:
-                measures[i, k] = np.rint(row[k] * FIXED_POINT)
+            if abs(numbers[k]) < 32:
+                measures[i, k] = np.rint(numbers[k] * FIXED_POINT)
 
 
 @kernel
@@ -125,11 +133,11 @@ def _outline(knots: Any, length: float, row: Any) -> None:
     scale, mirror = STEPS / length, -1.0 if side < 0 else 1.0
     for step in range(STEPS):
         dx, dy = knots[step + 1, 0] - knots[step, 0], knots[step + 1, 1] - knots[step, 1]
-        row[step * CHANNELS] = (x * dx + y * dy) * scale
-        row[step * CHANNELS + 1] = (x * dy - y * dx) * scale * mirror
-        row[step * CHANNELS + 2] = (knots[step + 1, 2] - knots[step, 2]) * scale
-    row[_SHAPE_AT] = log(max(1 - hypot(knots[STEPS, 0], knots[STEPS, 1]) / length, 0) + 1e-3)
-    row[_SHAPE_AT + 1] = log(bulge / length + 2e-3)
+        row.steps[step, _ADVANCE] = (x * dx + y * dy) * scale
+        row.steps[step, _DRIFT] = (x * dy - y * dx) * scale * mirror
+        row.steps[step, _DISTANCE] = (knots[step + 1, 2] - knots[step, 2]) * scale
+    row.detour = log(max(1 - hypot(knots[STEPS, 0], knots[STEPS, 1]) / length, 0) + 1e-3)
+    row.bulge = log(bulge / length + 2e-3)
 
 
 @kernel
@@ -137,22 +145,22 @@ def _course(row: Any) -> None:
     """Turning and the speed profile, from the resampled steps."""
     turned = net = variation = change = peak = weight = 0.0
     for step in range(STEPS):
-        at = step * CHANNELS
-        speed = row[at + 2]
+        now, before = row.steps[step], row.steps[step - 1]
+        speed = now[_DISTANCE]
         variation += (speed - 1) ** 2
         peak, weight = peak + speed**4 * step, weight + speed**4
         if step:
-            x0, y0, x1, y1 = row[at - 3], row[at - 2], row[at], row[at + 1]
-            turn = atan2(x0 * y1 - y0 * x1, x0 * x1 + y0 * y1) * min(speed, row[at - 1], 1.0)
+            x0, y0, x1, y1 = before[_ADVANCE], before[_DRIFT], now[_ADVANCE], now[_DRIFT]
+            turn = atan2(x0 * y1 - y0 * x1, x0 * x1 + y0 * y1) * min(speed, before[_DISTANCE], 1.0)
             turned, net = turned + abs(turn), net + turn
-            change += abs(speed - row[at - 1])
-    row[_SHAPE_AT + 2] = log(turned + 0.02)
-    row[_SHAPE_AT + 3] = abs(net) / (turned + 0.02)
-    row[_SHAPE_AT + 4] = log(sqrt(variation / STEPS) + 0.02)
-    row[_SHAPE_AT + 5] = log(change / STEPS + 0.02)
-    row[_SHAPE_AT + 6] = peak / (weight * (STEPS - 1) + 1e-9)
-    row[_SHAPE_AT + 7] = log(row[2] + 0.03)
-    row[_SHAPE_AT + 8] = log(row[_SHAPE_AT - 1] + 0.03)
+            change += abs(speed - before[_DISTANCE])
+    row.turning = log(turned + 0.02)
+    row.one_way_turning = abs(net) / (turned + 0.02)
+    row.speed_variation = log(sqrt(variation / STEPS) + 0.02)
+    row.speed_change = log(change / STEPS + 0.02)
+    row.peak_time = peak / (weight * (STEPS - 1) + 1e-9)
+    row.first_speed = log(row.steps[0, _DISTANCE] + 0.03)
+    row.last_speed = log(row.steps[-1, _DISTANCE] + 0.03)
 
 
 @kernel
@@ -180,14 +188,14 @@ def _texture(path: Any, arc: Any, row: Any) -> None:
             sway0, surge0 = sway, surge
         dx0, dy0, step0, velocity0 = dx, dy, step, velocity
     floor = 1e-4 * length**2 / last
-    row[_SHAPE_AT + 9] = log(wobble / length + 3e-3)
-    row[_SHAPE_AT + 10] = wobble_pairs / (wobble_squares + floor)
-    row[_SHAPE_AT + 11] = log(change / length + 0.01)
-    row[_SHAPE_AT + 12] = change_pairs / (change_squares + floor)
-    row[_SHAPE_AT + 13] = log(velocity_change / velocities + 0.01)
-    row[_SHAPE_AT + 14] = equal / (last - 1)
-    row[_SHAPE_AT + 15] = aligned / length
-    row[_SHAPE_AT + 16] = log(largest * last / length)
+    row.wobble = log(wobble / length + 3e-3)
+    row.wobble_memory = wobble_pairs / (wobble_squares + floor)
+    row.step_change = log(change / length + 0.01)
+    row.step_change_memory = change_pairs / (change_squares + floor)
+    row.velocity_change = log(velocity_change / velocities + 0.01)
+    row.equal_steps = equal / (last - 1)
+    row.aligned_steps = aligned / length
+    row.largest_step = log(largest * last / length)
 
 
 @kernel
@@ -209,11 +217,11 @@ def _cadence(path: Any, ordered: Any, row: Any) -> float:
                 near, total, jitter = near + 1, total + ordered[k], jitter + abs(off)
             else:
                 short, long = short + (off < 0), long + (off > 0)
-        row[_CADENCE_AT] = log(total / near + 1)
-        row[_CADENCE_AT + 1] = log(slow + 1)
-        row[_CADENCE_AT + 2] = log(jitter / near + 0.1)
-        row[_CADENCE_AT + 3] = short / count
-        row[_CADENCE_AT + 4] = long / count
+        row.frame_time = log(total / near + 1)
+        row.slow_frame_time = log(slow + 1)
+        row.frame_jitter = log(jitter / near + 0.1)
+        row.short_frames = short / count
+        row.long_frames = long / count
     return usual
 
 
@@ -222,6 +230,6 @@ def _rests(path: Any, usual: float, row: Any) -> None:
     resting = 0.0
     for k in range(1, len(path)):
         resting += max(path[k, 0] - path[k - 1, 0] - max(2 * usual, 50.0), 0.0)
-    row[_SHAPE_AT + 17] = resting / (path[-1, 0] + 1)
-    row[_SHAPE_AT + 18] = np.arcsinh((path[1, 0] - usual) / 20)
-    row[_SHAPE_AT + 19] = np.arcsinh((path[-1, 0] - path[-2, 0] - usual) / 20)
+    row.resting = resting / (path[-1, 0] + 1)
+    row.start_delay = np.arcsinh((path[1, 0] - usual) / 20)
+    row.end_delay = np.arcsinh((path[-1, 0] - path[-2, 0] - usual) / 20)

@@ -2,57 +2,67 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detector.interface import Uploads
-from detector.points import POINT, Points
-from detector.touch.features.closing import OPEN_EVENTS, Records, close_events
+from detector.points import Points
+from detector.touch.features.closing import OPEN_EVENTS, close_events
 from detector.touch.features.context import CONTEXT, describe_context
 from detector.touch.features.filling import RECENT_EVENTS, TRACE, WINDOW, Filled, fill_windows
-from detector.touch.features.shapes import CADENCE, CHANNELS, SHAPE, STEPS, unpack_measures
+from detector.touch.features.series import describe_series
+from detector.touch.features.shapes import CADENCE, CHANNELS, SHAPE, STEPS, WIDTH, unpack_measures
 
-PATH_WIDTH = STEPS * CHANNELS
 FEATURES = (*SHAPE, *CADENCE, *(f"{name}_in_context" for name in CONTEXT))
-COLUMNS = PATH_WIDTH + len(FEATURES) + 1
+"""What is measured of each event. Model files name these, so none may change its meaning."""
 
-Windows = NDArray[np.float32]
-"""[windows, WINDOW, COLUMNS]: an event's path steps, its `FEATURES` and its type, or NaN."""
+
+@dataclass(frozen=True)
+class Windows:
+    """Each array has a row for each window, and NaN where a feature does not apply."""
+
+    paths: NDArray[Any]
+    """[windows, WINDOW, STEPS * CHANNELS]"""
+    features: NDArray[Any]
+    """[windows, WINDOW, FEATURES]"""
+    types: NDArray[np.uint8]
+    """[windows, WINDOW]"""
+    series: NDArray[Any]
+    """[windows, SERIES]"""
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.types)
+
+    def __getitem__(self, rows: slice | NDArray[np.int64]) -> Self:
+        return type(self)(*(array[rows] for array in vars(self).values()))
 
 
 def describe_windows(filled: Filled) -> Windows:
     """The windows of the fresh looks."""
     fresh = filled.looks["fresh"]
-    traces, measures = filled.traces[fresh], filled.measures[fresh]
-    windows = np.empty((len(traces), WINDOW, COLUMNS), np.float32)
-    unpack_measures(measures, windows)
-    describe_context(traces, windows)
-    windows[..., -1] = traces[:, -WINDOW:, TRACE.index("type")]
-    return windows
-
-
-def whole_uploads(sessions: Sequence[Points]) -> Uploads:
-    """Whole sessions as one batch: session `i` is in slot `i`, and ends."""
-    return Uploads(
-        slots=np.arange(len(sessions)),
-        counts=np.array([len(points) for points in sessions], np.int64),
-        ends=np.ones(len(sessions), bool),
-        points=np.concatenate([np.empty(0, POINT), *sessions], dtype=POINT),
+    traces, measures = filled.traces[fresh], filled.measures[fresh].reshape(-1, WIDTH)
+    paths = np.empty((len(measures), STEPS * CHANNELS), np.float32)
+    features = np.empty((len(measures), len(FEATURES)), np.float32)
+    unpack_measures(measures, paths, features)
+    features[:, -len(CONTEXT) :] = describe_context(traces).reshape(-1, len(CONTEXT))
+    return Windows(
+        paths.reshape(-1, WINDOW, STEPS * CHANNELS),
+        features.reshape(-1, WINDOW, len(FEATURES)),
+        traces[:, -WINDOW:, TRACE.index("type")].astype(np.uint8),
+        describe_series(traces),
     )
 
 
-@dataclass(frozen=True)
-class SessionWindows:
-    """The windows of whole sessions, in order, each with its `LOOK`."""
-
-    looks: Records
-    windows: Windows
-
-
-def session_windows(sessions: Sequence[Points]) -> SessionWindows:
-    """Cut whole sessions into the windows that a worker would see."""
-    uploads = whole_uploads(sessions)
+def session_windows(sessions: Sequence[Points]) -> tuple[Windows, NDArray[np.int64]]:
+    """Cut whole sessions into the windows that a worker would see, and count each one's."""
+    uploads = Uploads.of(sessions)
     events = close_events(np.zeros(len(sessions), OPEN_EVENTS), uploads)
     filled = fill_windows(np.zeros(len(sessions), RECENT_EVENTS), uploads, events)
-    return SessionWindows(filled.looks[filled.looks["fresh"]], describe_windows(filled))
+    slots = filled.looks["slot"][filled.looks["fresh"]]
+    return describe_windows(filled), np.bincount(slots, minlength=len(sessions))

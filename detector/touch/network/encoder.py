@@ -1,130 +1,168 @@
 """The touch encoder: a window of events in, one embedding out."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from detector.core.pooling import Floats
+from detector.errors import FormatError
 from detector.points import EventType
 from detector.touch.features.filling import WINDOW
-from detector.touch.features.shapes import CADENCE, CHANNELS, STEPS
-from detector.touch.features.windows import FEATURES, PATH_WIDTH
+from detector.touch.features.series import SERIES
+from detector.touch.features.shapes import CHANNELS, STEPS
+from detector.touch.features.windows import FEATURES, Windows
 from detector.touch.network.layers import BiLstm, EventTransformer
 
 LEARNED = 32
-DIMENSIONS = (
-    "machine",
-    "macro",
-    *(f"learned_{i}" for i in range(2, LEARNED)),
-    *(f"mean_{name}" for name in FEATURES),
-    *(f"spread_{name}" for name in FEATURES),
-)
-"""The embedding: log-odds of any machine and of a macro, learned values, then plain statistics."""
+"""An embedding begins with this many learned values. Plain statistics follow."""
 MACHINE, MACRO = 0, 1
-KINSHIP = slice(20, LEARNED)
-"""The learned values that are also trained to keep each family together, and apart from others."""
-IS_CADENCE = torch.tensor([name.endswith(CADENCE) for name in DIMENSIONS])
-
+"""The log-odds that any machine is playing, and that one of the shipped patterns is."""
+CLUSTER_EMBEDDING = slice(20, LEARNED)
+"""Learned values that are trained to keep each cheat's sessions together, and apart from others."""
 _LEAST_VARIANCE = 0.01
-_CADENCE = slice(FEATURES.index(CADENCE[0]), FEATURES.index(CADENCE[-1]) + 1)
-_SEEN = len(FEATURES) - len(CADENCE)
-_OPTIONAL = [
-    FEATURES.index(name)
-    for name in ("detour", "wobble", "pause_in_context", "equal_durations_in_context")
-]
-"""One feature of each group that can be missing."""
 
 
-def _seen(features: Tensor) -> tuple[Tensor, Tensor]:
-    """The features on either side of the cadence."""
-    return features[..., : _CADENCE.start], features[..., _CADENCE.stop :]
+@dataclass(frozen=True)
+class Architecture:
+    """What a model file says of its encoder. The defaults are those of a newly trained one."""
+
+    features: Sequence[str] = FEATURES
+    """Each has its mean and its spread in the embedding."""
+    inputs: Sequence[str] = FEATURES
+    """Those features that the network also reads."""
+    optional: Sequence[str] = ("detour", "wobble", "pause_in_context", "equal_durations_in_context")
+    """The network is told whether an event has these."""
+    series: Sequence[str] = SERIES
+    path_width: int = 16
+    path_layers: int = 1
+    width: int = 48
+    layers: int = 1
+    output_width: int = 256
+
+    @cached_property
+    def dimensions(self) -> tuple[str, ...]:
+        return (
+            *("machine", "macro", *(f"learned_{i}" for i in range(2, LEARNED))),
+            *(f"{kind}_{name}" for kind in ("mean", "spread") for name in self.features),
+            *self.series,
+        )
 
 
-class Statistics(nn.Module):
-    """Standardises event features, and sums up each one over a window."""
+def _columns(wanted: Sequence[str], known: Sequence[str]) -> Tensor | slice:
+    if missing := set(wanted) - set(known):
+        raise FormatError(f"the model needs the feature {min(missing)}; upgrade")
+    if tuple(wanted) == tuple(known):
+        return slice(None)
+    return torch.tensor([known.index(name) for name in wanted], dtype=torch.int64)
 
+
+class Standardiser(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(len(FEATURES)))
-        self.register_buffer("scale", torch.ones(len(FEATURES)))
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
 
-    def adapt(self, windows: Tensor) -> None:
-        features = windows[..., PATH_WIDTH:-1].flatten(0, 1)
+    def adapt(self, features: Tensor) -> None:
         self.centre = features.nanmean(0).nan_to_num()
         self.scale = (features - self.centre).square().nanmean(0).nan_to_num(1).sqrt().clamp(0.1)
 
-    def restore(self, embedding: Floats) -> Floats:
-        """Put the statistics of embeddings [..., D] in their features' units; NaN if absent."""
-        restored, scale = embedding.copy(), self.scale.numpy()
-        mean, spread = restored[..., LEARNED : -len(FEATURES)], restored[..., -len(FEATURES) :]
-        scale = np.where(mean == 0, np.nan, scale)
-        mean[:] = self.centre.numpy() + mean * scale
-        spread[:] = np.sqrt(np.maximum(np.exp(2 * spread) - _LEAST_VARIANCE, 0)) * scale
-        return restored
+    def forward(self, features: Tensor) -> Tensor:
+        """What is absent becomes exactly zero."""
+        return ((features - self.centre) / self.scale).nan_to_num_().clamp_(-8, 8)
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return values and presence [windows, events, features], and [windows, 2, features]."""
-        features = (windows[..., PATH_WIDTH:-1] - self.centre) / self.scale
-        present = features.eq(features).float()  # NaN equals nothing.
-        values = features.nan_to_num().clamp_(-8, 8)
-        # A feature that few events have is drawn to a typical value: two strokes prove nothing.
-        count = present.sum(1)
-        prior = 2 * (1 - count / WINDOW).square()
-        mean = values.sum(1) / (count + prior)
-        squares = ((values - mean[:, None]) * present).square().sum(1)
-        spread = 0.5 * ((squares + 0.4 * prior) / (count + prior) + _LEAST_VARIANCE).log()
-        return values, present, torch.stack([mean, spread], dim=1)
+    def restore(self, values: Floats) -> Floats:
+        return np.where(values == 0, np.nan, self.centre.numpy() + values * self.scale.numpy())
 
 
 class Encoder(nn.Module):
-    """A BiLSTM within each event, a type embedding, and a Transformer across the window.
+    """A BiLSTM within each event, a type embedding, and a Transformer across the window."""
 
-    The learned part never sees the sampling cadence; the statistics carry it to the heads.
-    """
-
-    def __init__(self, hidden: int = 16, width: int = 48) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.statistics = Statistics()
-        self.within = BiLstm(CHANNELS, hidden)
-        self.path = nn.Linear(2 * hidden, width)
-        self.types = nn.Embedding(len(EventType), width)
+        self.architecture = plan = architecture
+        self._features = _columns(plan.features, FEATURES)
+        self._inputs = _columns(plan.inputs, plan.features)
+        self._optional = _columns(plan.optional, plan.features)
+        self._series = _columns(plan.series, SERIES)
+        self.statistics = Standardiser(len(plan.features))
+        self.series = Standardiser(len(plan.series))
+        self.within = BiLstm(CHANNELS, plan.path_width, plan.path_layers)
+        self.path = nn.Linear(2 * plan.path_width, plan.width)
+        self.types = nn.Embedding(len(EventType), plan.width)
         nn.init.normal_(self.types.weight, std=0.1)
         self.context = nn.Sequential(
-            nn.Linear(_SEEN + len(_OPTIONAL), 2 * width),
+            nn.Linear(len(plan.inputs) + len(plan.optional), 2 * plan.width),
             nn.ReLU(inplace=True),
-            nn.Linear(2 * width, width),
+            nn.Linear(2 * plan.width, plan.width),
         )
-        self.across = EventTransformer(width, WINDOW)
+        self.across = EventTransformer(plan.width, WINDOW, plan.layers)
         self.output = nn.Sequential(
-            nn.Linear(width + 2 * _SEEN, 192),
+            nn.Linear(plan.width + 2 * len(plan.inputs) + len(plan.series), plan.output_width),
             nn.ReLU(inplace=True),
-            nn.Linear(192, 192),
+            nn.Linear(plan.output_width, plan.output_width),
             nn.ReLU(inplace=True),
-            nn.Linear(192, LEARNED),
+            nn.Linear(plan.output_width, LEARNED),
         )
 
-    def forward(self, windows: Tensor) -> Tensor:
-        """[windows, WINDOW, COLUMNS] to [windows, DIMENSIONS]."""
-        values, present, statistics = self.statistics(windows)
-        tokens = self.context(torch.cat([*_seen(values), present[..., _OPTIONAL]], dim=2))
-        tokens = tokens + self.types(windows[..., -1].long())
-        paths = windows.flatten(0, 1)[:, :PATH_WIDTH]
+    def adapt(self, windows: Windows) -> None:
+        """Learn the features' usual ranges, before training."""
+        self.statistics.adapt(self._tensor(windows.features)[..., self._features].flatten(0, 1))
+        self.series.adapt(self._tensor(windows.series)[:, self._series])
+
+    def forward(self, windows: Windows) -> Tensor:
+        """Return [windows, dimensions]."""
+        features = self._tensor(windows.features)[..., self._features]
+        present = features.eq(features).float()  # NaN equals nothing.
+        values = self.statistics(features)
+        statistics = _summarise(values, present)
+        series = self.series(self._tensor(windows.series)[:, self._series])
+        tokens = self.context(
+            torch.cat([values[..., self._inputs], present[..., self._optional]], 2)
+        )
+        tokens = tokens + self.types(self._tensor(windows.types).long())
+        paths = self._tensor(windows.paths).flatten(0, 1)
         moving = (~paths[:, 0].isnan()).nonzero()[:, 0]  # A tap or a two-point flick has no path.
         if len(moving):
             steps = paths.index_select(0, moving).view(-1, STEPS, CHANNELS)
             tokens.flatten(0, 1).index_add_(0, moving, self._read_paths(steps))
-        pooled = self.across(tokens).mean(1)
-        learned = self.output(
-            torch.cat([pooled, torch.cat(_seen(statistics), dim=2).flatten(1)], dim=1)
-        )
-        return torch.cat([learned, statistics.flatten(1)], dim=1)
+        summary = [self.across(tokens).mean(1), statistics[..., self._inputs].flatten(1), series]
+        return torch.cat([self.output(torch.cat(summary, 1)), statistics.flatten(1), series], 1)
+
+    def restore(self, embeddings: Floats) -> Floats:
+        """Put the statistics of embeddings [..., D] in their features' units; NaN if absent."""
+        count = len(self.architecture.features)
+        learned, mean, spread, series = np.split(embeddings, LEARNED + count * np.arange(3), -1)
+        spread = np.sqrt(np.maximum(np.exp(2 * spread) - _LEAST_VARIANCE, 0))
+        spread = np.where(mean == 0, np.nan, spread * self.statistics.scale.numpy())
+        parts = [learned, self.statistics.restore(mean), spread, self.series.restore(series)]
+        return np.concatenate(parts, -1)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.statistics.centre)
 
     def _read_paths(self, steps: Tensor) -> Tensor:
-        """In a few small sizes of batch: torch builds and keeps a kernel for each size it meets."""
+        """Pad to a few batch sizes, because torch builds and keeps a kernel for each size."""
         padded = nn.functional.pad(steps, (0, 0, 0, 0, 0, -len(steps) % 64))
         read = torch.cat([self.within(chunk) for chunk in torch.split(padded, 256)])
         tokens: Tensor = self.path(read[: len(steps)])
         return tokens
+
+
+def _summarise(values: Tensor, present: Tensor) -> Tensor:
+    """Each feature's mean and log spread [windows, 2, features], of [windows, events, features].
+
+    A feature that few events have is drawn to a typical value, as two strokes prove nothing.
+    """
+    count = present.sum(1)
+    prior = 2 * (1 - count / WINDOW).square()
+    mean = values.sum(1) / (count + prior)
+    squares = ((values - mean[:, None]) * present).square().sum(1)
+    spread = 0.5 * ((squares + 0.4 * prior) / (count + prior) + _LEAST_VARIANCE).log()
+    return torch.stack([mean, spread], dim=1)

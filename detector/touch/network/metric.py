@@ -1,6 +1,7 @@
 """The closed-form fit: whiten by the humans, then point at the examples.
 
-Training differentiates through this code, and workers run it on the frozen encoder.
+Each pool has a whitening of its own, as a longer pool strays less by chance. Training
+differentiates through this code, and workers run it as it is.
 """
 
 from dataclasses import dataclass
@@ -10,51 +11,61 @@ from torch import Tensor, nn
 
 BEND = 6.0
 """Standard deviations past which a dimension grows only logarithmically."""
-_ROWS_AT_ONCE = 512
-"""Few enough to stay in the processor's cache."""
+_LOOKS_AT_ONCE = 128
+"""So few that they stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Whitened:
+    values: Tensor
+    """[looks, pools, D]"""
+    squares: Tensor
+    """[looks, pools]: the squared Mahalanobis distance from the humans."""
 
 
 @dataclass(frozen=True)
 class Whitening:
-    """Embeddings [..., D] to coordinates in which the humans are round."""
+    """Maps pools [looks, pools, D] to coordinates in which the humans are round."""
 
     centre: Tensor
     scale: Tensor
+    """[pools, D] each"""
     matrix: Tensor
-    """[D, D], applied to standardised embeddings."""
-    softness: Tensor
-    """[2]: the constant and the weight of what `score` divides by."""
-    doubt: Tensor
+    """[pools, D, D], applied to standardised pools."""
+    regulariser: Tensor
+    """[2]: the constant and the weight of the residual, in what `project` divides by."""
+    shrinkage: Tensor
     """[D]: how far one example may stray in a dimension by chance."""
 
-    def standardise(self, embeddings: Tensor) -> Tensor:
-        return _bend((embeddings - self.centre) / self.scale)
+    def standardise(self, pools: Tensor) -> Tensor:
+        return _bend((pools - self.centre) / self.scale)
 
-    def __call__(self, embeddings: Tensor) -> Tensor:
-        pieces = torch.split(embeddings.reshape(-1, embeddings.shape[-1]), _ROWS_AT_ONCE)
-        whitened = torch.cat([self.standardise(piece) @ self.matrix for piece in pieces])
-        return whitened.view(embeddings.shape)
+    def __call__(self, pools: Tensor) -> Whitened:
+        pieces = torch.split(pools, _LOOKS_AT_ONCE)
+        values = torch.cat([self._rotate(self.standardise(piece)) for piece in pieces])
+        return Whitened(values, values.square().sum(-1))
 
-    def aim(self, offset: Tensor, shots: float | Tensor) -> Tensor:
-        """Whiten the examples' mean standardised offset [..., D], less what chance explains."""
-        evidence = offset.square() * shots
-        return (offset * evidence / (evidence + self.doubt)) @ self.matrix
+    def direction(self, offsets: Tensor, shots: float | Tensor) -> Tensor:
+        """Unit vectors [heads, pools, D] along examples' mean standardised offsets.
 
-    def score(self, whitened: Tensor, aims: Tensor) -> Tensor:
-        """Score [..., D] against aims [heads, D], giving [..., heads].
-
-        The projection is divided by the distance from its axis, as in Student's t. So a player
-        who is odd in some other way than the examples scores low, however odd.
+        A dimension counts for less where chance explains its offset.
         """
-        along = whitened @ nn.functional.normalize(aims, dim=-1).T
-        aside = (whitened.square().sum(-1, keepdim=True) - along.square()).clamp(0)
-        return along / (self.softness[0] + self.softness[1] * aside).sqrt()
+        evidence = offsets.square() * shots
+        shrunk = offsets * evidence / (evidence + self.shrinkage)
+        return nn.functional.normalize(self._rotate(shrunk), dim=-1)
 
-    def oddness(self, embeddings: Tensor) -> Tensor:
-        """Score each of [..., D] by a head of itself alone."""
-        offsets = self.standardise(embeddings)
-        aims = nn.functional.normalize(self.aim(offsets, 1), dim=-1)
-        return ((offsets @ self.matrix) * aims).sum(-1)
+    def project(self, whitened: Whitened, directions: Tensor) -> Tensor:
+        """How far looks lie along directions [heads, pools, D], giving [looks, pools, heads].
+
+        As in Student's t, this is divided by the residual distance from the axis. So a player who
+        is odd in some other way than the examples scores low, however odd.
+        """
+        along = torch.einsum("lpd,hpd->lph", whitened.values, directions)
+        residual = (whitened.squares[..., None] - along.square()).clamp(0)
+        return along / (self.regulariser[0] + self.regulariser[1] * residual).sqrt()
+
+    def _rotate(self, standardised: Tensor) -> Tensor:
+        return torch.einsum("lpd,pde->lpe", standardised, self.matrix)
 
 
 def _bend(values: Tensor) -> Tensor:
@@ -65,31 +76,29 @@ def _bend(values: Tensor) -> Tensor:
 
 
 class Metric(nn.Module):
-    """What meta-training learns about humans in general, to steady a small reference."""
+    """What training learns of how people and their clients vary, to steady a game's whitening."""
 
     def __init__(self, dimensions: int, rank: int = 24) -> None:
         super().__init__()
         self.floor = nn.Parameter(torch.full((2, dimensions), -3.0))
         self.ridge = nn.Parameter(torch.full((2, dimensions), -0.5))
         self.factors = nn.Parameter(0.05 * torch.randn(dimensions, rank))
-        self.doubt = nn.Parameter(torch.zeros(dimensions))
-        self.softness = nn.Parameter(torch.tensor([-1.0, -5.0]))
+        self.clients = nn.Parameter(0.02 * torch.randn(dimensions, rank))
+        """The directions in which a client moves an embedding, whatever the game."""
+        self.shrinkage = nn.Parameter(torch.zeros(dimensions))
+        self.regulariser = nn.Parameter(torch.tensor([-1.0, -5.0]))
 
-    def forward(
-        self, humans: Tensor, weights: Tensor, players: float, hidden: Tensor | None = None
-    ) -> Whitening:
-        """Fit embeddings [rows, D] with weights [rows], ignoring the `hidden` dimensions [D]."""
-        weights = (weights / weights.sum())[:, None]
+    def forward(self, humans: Tensor, weights: Tensor, players: float) -> Whitening:
+        """Fit pools [looks, pools, D] with weights [looks, pools]."""
+        weights = (weights / weights.sum(0))[..., None]
         scarcity = 8 / players
         centre = (weights * humans).sum(0)
         variance = (weights * (humans - centre).square()).sum(0)
         scale = (variance + self.floor[0].exp() + scarcity * self.floor[1].exp()).sqrt()
-        if hidden is not None:
-            scale = scale.masked_fill(hidden, torch.inf)
-        rows = _bend((humans - centre) / scale)
+        rows = (_bend((humans - centre) / scale) * weights.sqrt()).transpose(0, 1)
         ridge = self.ridge[0].exp() + scarcity * self.ridge[1].exp() + 0.01
+        clients = self.clients / scale[..., None]
         prior = ridge.diag() + (0.2 + scarcity) * self.factors @ self.factors.T
-        lower = torch.linalg.cholesky_ex((weights * rows).T @ rows + prior).L
-        identity = torch.eye(len(lower), device=lower.device)
-        matrix = torch.linalg.solve_triangular(lower, identity, upper=False).T
-        return Whitening(centre, scale, matrix, self.softness.exp(), self.doubt.exp())
+        lower = torch.linalg.cholesky_ex(rows.mT @ rows + clients @ clients.mT + prior).L
+        matrix = torch.linalg.solve_triangular(lower, torch.eye(len(ridge)), upper=False).mT
+        return Whitening(centre, scale, matrix, self.regulariser.exp(), self.shrinkage.exp())

@@ -1,56 +1,111 @@
-"""Everything that training learns: the encoder, and the metric that heads are fitted with."""
+"""A model file: the encoder, the metric that heads are fitted with, and the shipped patterns."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import nn
 
-from detector.core.embeddings import Embedded
+from detector.core import serialisation
+from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
+from detector.core.references import pack_view, unpack_view
+from detector.errors import FormatError, TapwatchError
 from detector.points import Points
 from detector.touch.features.windows import Windows, session_windows
-from detector.touch.network.encoder import DIMENSIONS, Encoder
+from detector.touch.network.encoder import Architecture, Encoder
 from detector.touch.network.metric import Metric
+from detector.touch.network.migration import from_format_1
 
+_KIND = "touch model"
 _WINDOWS_AT_ONCE = 256
-"""Few enough to stay in the processor's cache."""
+"""So few that they stay in the processor's cache."""
 _POINTS_AT_ONCE = 200_000
+_MOST_STORED = 4000
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    """Everything that training learns."""
+
+    def __init__(self, encoder: Encoder, metric: Metric | None = None) -> None:
         super().__init__()
-        self.encoder = Encoder()
-        self.metric = Metric(len(DIMENSIONS))
+        self.encoder, self.dimensions = encoder, encoder.architecture.dimensions
+        self.metric = metric or Metric(len(self.dimensions))
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for name, tensor in sorted(self.state_dict().items()):
-            digest.update(name.encode() + tensor.cpu().numpy().tobytes())
-        return digest.hexdigest()[:16]
+        return _fingerprint({name: each.numpy() for name, each in self.state_dict().items()})
 
     @torch.inference_mode()
     def encode(self, windows: Windows) -> Floats:
-        """[windows, WINDOW, COLUMNS] to [windows, DIMENSIONS]."""
-        embeddings = np.empty((len(windows), len(DIMENSIONS)), np.float32)
+        """Return [windows, dimensions]."""
+        embeddings = np.empty((len(windows), len(self.dimensions)), np.float32)
         for start in range(0, len(windows), _WINDOWS_AT_ONCE):
             rows = slice(start, start + _WINDOWS_AT_ONCE)
-            embeddings[rows] = self.encoder(torch.from_numpy(windows[rows])).numpy()
+            embeddings[rows] = self.encoder(windows[rows]).numpy()
         return embeddings
 
-    def embed(self, sessions: Iterable[Points]) -> Embedded:
+    def embed(self, sessions: Iterable[Points]) -> Embeddings:
         """Encode whole sessions, a few at a time."""
-        parts = []
-        for batch in batches(sessions):
-            cut = session_windows(batch)
-            counts = np.bincount(cut.looks["slot"], minlength=len(batch))
-            parts.append(Embedded(self.encode(cut.windows), counts))
-        return Embedded.join(parts)
+        cut = map(session_windows, _batches(sessions))
+        parts = [(self.encode(windows), counts) for windows, counts in cut]
+        return Embeddings.of(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def batches(sessions: Iterable[Points]) -> Iterator[list[Points]]:
+@dataclass(frozen=True)
+class Model:
+    name: str
+    """The hash of the weights as they were first stored. References and sessions carry it."""
+    network: Network
+    humans: Embeddings
+    """People of many games, who stand in for a game's own reference."""
+    known: Mapping[str, Embeddings]
+    """The examples of the shipped patterns."""
+    notes: Mapping[str, Any]
+    """How it was trained."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            arrays, notes = serialisation.unpack(_KIND, Path(path).read_bytes())
+        except OSError as error:
+            raise TapwatchError(f"cannot read the model {path}: {error.strerror}") from error
+        try:
+            if notes["format"] == 1:
+                notes["model"] = _fingerprint(arrays)
+                arrays, notes = from_format_1(arrays, notes)
+            network = Network(Encoder(Architecture(**notes["architecture"])))
+            network.load_state_dict(
+                {name: torch.tensor(arrays[name]) for name in network.state_dict()}
+            )
+            known = {name: unpack_view(arrays, f"known.{name}.{{}}") for name in notes["known"]}
+            humans = unpack_view(arrays, "humans.{}")
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise FormatError(f"the model {path} is damaged: {error!r}") from error
+        network.eval().requires_grad_(False)
+        return cls(notes["model"], network, humans, known, notes["training"])
+
+    def save(self, path: Path) -> None:
+        arrays = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
+        views = {"humans": self.humans} | {f"known.{n}": each for n, each in self.known.items()}
+        for name, view in views.items():
+            arrays |= {f"{name}.{part}": a for part, a in pack_view(view, _MOST_STORED).items()}
+        notes = {"model": self.name, "known": list(self.known), "training": self.notes}
+        architecture = {"architecture": asdict(self.network.encoder.architecture)}
+        path.write_bytes(serialisation.pack(_KIND, arrays, notes | architecture))
+
+
+def _fingerprint(arrays: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(name for name in arrays if name.startswith(("encoder.", "metric."))):
+        digest.update(name.encode() + arrays[name].tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _batches(sessions: Iterable[Points]) -> Iterator[list[Points]]:
     """Group sessions into batches of bounded size. The last one may be empty."""
     batch: list[Points] = []
     size = 0

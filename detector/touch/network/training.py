@@ -1,142 +1,134 @@
-"""Episodic meta-training: the encoder learns through the closed-form fit of its heads."""
+"""Train the encoder to tell cheats from people, and to keep each cheat's sessions together."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, softplus
 
-from detector.core.pooling import Integers
-from detector.touch.features.windows import PATH_WIDTH
-from detector.touch.network.encoder import IS_CADENCE, KINSHIP, MACHINE, MACRO
-from detector.touch.network.model import Network
+from detector.touch.features.windows import Windows
+from detector.touch.network.encoder import (
+    CLUSTER_EMBEDDING,
+    LEARNED,
+    MACHINE,
+    MACRO,
+    Architecture,
+    Encoder,
+)
+from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
 
-HUMANS, FAMILIES, MEMBERS, RUN = 56, 10, 5, 3
-"""A task's human sessions, its families, each one's sessions, and each session's windows."""
-_HUMANS_BELOW, _CHEATS_ABOVE = 3.5, 7.0
-"""Where the loss wants scores, in standard deviations of the held-out humans."""
+_GAMES, _HUMANS, _FAMILIES, _MEMBERS = 4, 10, 4, 3
+"""A batch's games, and the humans, the families and each one's sessions that it takes of each."""
+_NAMES, _FREE = slice(2, 5), slice(5, LEARNED)
+"""The learned values that tell the shipped patterns apart, and those that place any cheat."""
+_FALSE_ALERT_COST = 3.0
 
-
-@dataclass(frozen=True)
-class Task:
-    """One game: `HUMANS` human sessions, then `MEMBERS` sessions of each family."""
-
-    runs: NDArray[np.float16]
-    """[sessions, RUN, WINDOW, COLUMNS]"""
-    judged: NDArray[np.bool_]
-    """[sessions]: false where the session was too short and its run is filler."""
-    players: Integers
-    """[HUMANS]"""
-    mechanical: NDArray[np.bool_]
-    """[FAMILIES]: whether the family counts as a machine."""
-    macro: NDArray[np.float32]
-    """[FAMILIES]: 1 for a macro, 0 where a person chose when and where to touch, else NaN."""
-    generic: bool
-    """The humans come from many games, as those of the shipped reference do."""
+Report = Callable[[float], None]
+"""It is given each step's loss."""
 
 
-def meta_train(
-    tasks: Sequence[Task], steps: int, seed: int, report: Callable[[float], None]
-) -> Network:
-    """Train on a GPU where there is one. `report` is given each step's loss."""
+def train_encoder(tasks: Sequence[Task], steps: int, seed: int, report: Report) -> Encoder:
+    """Train on a GPU where there is one."""
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = Network()
-    sample = np.concatenate([task.runs[:, 0] for task in tasks[:100]])
-    network.encoder.statistics.adapt(torch.from_numpy(sample).float())
-    network.to(device)
-    groups = [
-        {"params": network.encoder.parameters(), "weight_decay": 0.05},
-        {"params": network.metric.parameters(), "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    rng, encoder = np.random.default_rng(seed), Encoder(Architecture())
+    encoder.adapt(Windows.join([task.windows[::RUN] for task in tasks[:100]]))
+    encoder.to("cuda" if torch.cuda.is_available() else "cpu")
+
+    def loss() -> Tensor:
+        return _loss(encoder, [tasks[i] for i in rng.integers(len(tasks), size=_GAMES)], rng)
+
+    descend(encoder.parameters(), loss, steps, report, rate=3e-3, decay=0.1)
+    return encoder.cpu().eval().requires_grad_(False)
+
+
+def descend(
+    parameters: Iterable[nn.Parameter],
+    loss: Callable[[], Tensor],
+    steps: int,
+    report: Report,
+    *,
+    rate: float,
+    decay: float,
+) -> None:
+    parameters = list(parameters)
+    optimiser = torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [2e-3, 6e-3], total_steps=steps + 1, pct_start=0.1, cycle_momentum=False
+        optimiser, rate, total_steps=steps + 1, pct_start=0.1, cycle_momentum=False
     )
     for _ in range(steps):
-        loss = _episode_loss(network, tasks[int(rng.integers(len(tasks)))], rng, device)
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        torch.autograd.backward(value := loss())
+        nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
         schedule.step()
-        report(loss.item())
-    return network.cpu().eval().requires_grad_(False)
+        report(value.item())
 
 
-def _episode_loss(
-    network: Network, task: Task, rng: np.random.Generator, device: torch.device
-) -> Tensor:
-    runs = torch.from_numpy(task.runs).to(device).float()
-    runs[..., PATH_WIDTH:-1] += _shifts(network.encoder.statistics.scale, len(runs))
-    windows = network.encoder(runs.flatten(0, 1)).unflatten(0, runs.shape[:2])
-    pools = torch.cat([windows, windows.mean(1, keepdim=True)], dim=1)
-    judged = torch.from_numpy(task.judged).to(device).float()
-    humans, cheats = pools[:HUMANS], torch.unflatten(pools[HUMANS:], 0, (FAMILIES, MEMBERS))
-    real_humans, real_cheats = judged[:HUMANS], judged[HUMANS:].view(FAMILIES, MEMBERS)
+def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> Tensor:
+    parts, judged, patterns, by_hand = [], [], [], []
+    for task in tasks:
+        usual = rng.choice(HUMANS - ODD_HUMANS, _HUMANS // 2, replace=False)
+        odd = HUMANS - 1 - rng.choice(ODD_HUMANS, _HUMANS // 2, replace=False)
+        families = rng.choice(FAMILIES, _FAMILIES, replace=False)
+        chosen = HUMANS + MEMBERS * families[:, None] + rng.permutation(MEMBERS)[:_MEMBERS]
+        sessions = np.concatenate([usual, odd, chosen.ravel()])
+        parts.append(task.windows[(RUN * sessions[:, None] + np.arange(RUN)).ravel()])
+        judged.append(task.judged[sessions])
+        patterns.append(task.patterns[families].repeat(_MEMBERS))
+        by_hand.append(task.by_hand[families].repeat(_MEMBERS))
+    windows = encoder(Windows.join(parts))[:, :LEARNED].view(len(tasks), -1, RUN, LEARNED)
+    real, pattern, hand = (
+        torch.from_numpy(np.stack(each)).to(windows.device) for each in (judged, patterns, by_hand)
+    )
+    pools = torch.cat([windows, windows.mean(2, keepdim=True)], dim=2)
+    humans, cheats = pools[:, :_HUMANS], pools[:, _HUMANS:]
+    real_humans, real_cheats = real[:, :_HUMANS], real[:, _HUMANS:]
 
-    # The reference and the humans that the heads are tried on are different players.
-    order = np.argsort(rng.permutation(HUMANS)[task.players], kind="stable")
-    inside, outside = np.split(order, [rng.integers(8, HUMANS - 20)])
-    weights = (real_humans[inside, None] + 1e-4) * pools.new_tensor([1] * RUN + [RUN])
-    players = len(np.unique(task.players[inside]))
-    hidden = IS_CADENCE.to(device) if task.generic else None
-    whitening = network.metric(humans[inside].flatten(0, 1), weights.flatten(), players, hidden)
+    def over_pools(losses: Tensor, weights: Tensor) -> Tensor:
+        return weighted_mean(0.7 * losses[..., :-1].mean(-1) + 0.3 * losses[..., -1], weights)
 
-    # Each member in turn leads the examples; the members that are no examples are the queries.
-    shots = int(rng.choice([1, 1, 2, 3, 4]))
-    turns = torch.arange(MEMBERS, device=device)
-    chosen = ((turns - turns[:, None]) % MEMBERS < shots).float()
-    examples = chosen * real_cheats[:, None]
-    offsets = examples @ whitening.standardise(cheats[:, :, -1]) / shots
-    aims = whitening.aim(offsets, shots).flatten(0, 1)
-    strangers = whitening.score(whitening(humans[outside]), aims)
-    members = whitening.score(whitening(cheats), aims).unflatten(-1, (FAMILIES, MEMBERS))
-    members = members.diagonal(dim1=0, dim2=3).permute(3, 2, 0, 1)
-    queries = (1 - chosen) * real_cheats[:, None] * (examples.sum(2, keepdim=True) > 0)
-
-    false_alerts = softplus(2 * (strangers - _HUMANS_BELOW)).mean((1, 2))
-    misses = softplus(0.7 * (_CHEATS_ABOVE - members)).log1p()
-    loss = 4 * _mean(false_alerts, real_humans[outside])
-    loss = loss + _mean(0.3 * misses[..., :-1].mean(-1) + 0.7 * misses[..., -1], queries)
-    loss = loss + 0.3 * _mean(strangers.square().mean((1, 2)), real_humans[outside]).log().square()
-
-    mechanical = torch.from_numpy(task.mechanical).to(device)[:, None] * real_cheats
-    macro = torch.from_numpy(task.macro).to(device)[:, None]
-    for dimension, are, are_not in (
-        (MACHINE, mechanical, 0 * real_cheats),
-        (MACRO, (macro == 1) * real_cheats, (macro == 0) * real_cheats),
-    ):
-        odds, negatives = windows[..., dimension], torch.cat([real_humans, are_not.flatten()])
-        loss = loss + 1.5 * _mean(softplus(odds).mean(-1), negatives)
-        loss = loss + 0.5 * _mean(softplus(-odds[HUMANS:]).mean(-1), are.flatten())
-    return loss + 0.15 * _kinship_loss(cheats[..., KINSHIP], mechanical)
+    named = real_cheats & (pattern >= 0)
+    names = cheats[..., _NAMES].log_softmax(-1)
+    wanted = pattern.clamp(0)[..., None, None].expand(*names.shape[:-1], 1)
+    loss = _FALSE_ALERT_COST * over_pools(softplus(humans[..., :2]).sum(-1), real_humans)
+    loss = loss + over_pools(softplus(-cheats[..., MACHINE]), real_cheats)
+    loss = loss + 0.7 * over_pools(softplus(-cheats[..., MACRO]), named)
+    loss = loss + 0.3 * over_pools(softplus(cheats[..., MACRO]), real_cheats & hand)
+    loss = loss - 0.3 * over_pools(names.gather(-1, wanted)[..., 0], named)
+    loss = loss + 0.02 * over_pools(humans[..., _FREE].square().sum(-1), real_humans)
+    members, real_members = (
+        torch.unflatten(x, 1, (_FAMILIES, _MEMBERS)) for x in (cheats, real_cheats)
+    )
+    loss = loss + 0.4 * _few_shot_loss(members[..., _FREE], humans[..., _FREE], real_members)
+    return loss + 0.1 * _cluster_loss(
+        members[..., CLUSTER_EMBEDDING].flatten(0, 1), real_members.flatten(0, 1)
+    )
 
 
-def _shifts(scale: Tensor, sessions: int) -> Tensor:
-    """Move the features of the whole game, and a little those of each session.
+def _few_shot_loss(cheats: Tensor, humans: Tensor, real: Tensor) -> Tensor:
+    """Each pool should lie nearer to one example of its family than to the others, or to people.
 
-    Few real games and players are trained on, and the network would learn them by heart.
+    `cheats` is [games, families, members, pools, D], and `humans` [games, humans, pools, D].
     """
-    seen = ~IS_CADENCE[-len(scale) :].to(scale.device)
-    noise = 0.2 * torch.randn(len(scale)) + 0.07 * torch.randn(sessions, 1, 1, len(scale))
-    return noise.to(scale.device) * scale * seen
+    examples = cheats[:, :, :, -1].roll(1, dims=2).transpose(1, 2)
+    people = humans[:, :, -1].mean(1)[:, None, None].expand(-1, _MEMBERS, 1, -1)
+    prototypes = torch.cat([examples, people], dim=2)[:, None, :, None]
+    odds = (-0.5 * (cheats[..., None, :] - prototypes).square().sum(-1)).log_softmax(-1)
+    own = odds[..., :_FAMILIES].diagonal(dim1=1, dim2=4).mean(2).transpose(1, 2)
+    return -weighted_mean(own, real & real.roll(1, dims=2))
 
 
-def _kinship_loss(cheats: Tensor, real: Tensor) -> Tensor:
-    """Each pool of [FAMILIES, MEMBERS, pools, D] should point where its family's others do."""
+def _cluster_loss(cheats: Tensor, real: Tensor) -> Tensor:
+    """Each pool of [families, members, pools, D] should point where its family's others do."""
     directions = normalize(cheats, dim=-1)
     sessions = directions[:, :, -1] * real[..., None]
     others = normalize(sessions.sum(1, keepdim=True) - sessions, dim=-1)
     cosines = torch.einsum("fmpd,gmd->fgmp", directions, others)
-    own = torch.arange(FAMILIES, device=cheats.device)[:, None, None].expand(cheats.shape[:3])
+    own = torch.arange(len(cheats), device=cheats.device)[:, None, None].expand(cheats.shape[:3])
     apart = cross_entropy(6 * cosines, own, reduction="none").mean(-1)
-    return _mean(apart + 1 - cosines.diagonal().mean(1).T, real)
+    return weighted_mean(apart + 1 - cosines.diagonal().mean(1).T, real)
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(1)

@@ -4,8 +4,8 @@ import asyncio
 from typing import Any
 
 import faust
-from detector.touch.filling import WINDOW
 
+from detector.touch.features.filling import WINDOW
 from replay.bench.peers.shared import Detector, arguments, mark_start
 from streams.kafka.topics import PARTITIONS
 

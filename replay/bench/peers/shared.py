@@ -51,11 +51,11 @@ class Detector:
     ) -> Iterator[dict[str, Any]]:
         """Yield the alerts for patterns that are not in `seen`, and add them to it."""
         array = np.array([_row(point) for point in points], POINT)
-        uploads = Uploads(np.array([slot]), np.array([len(array)]), np.array([end]), array)
+        uploads = Uploads.of([array], [slot], end)
         looks = self._scorer.step(self.sessions, uploads, self._heads, DEFAULT_BUDGET)
-        for look, column in np.argwhere(looks.scores > looks.thresholds).tolist():
-            if (pattern := looks.patterns[column]) not in seen:
-                seen.append(pattern)
+        for look, matches in looks.matches():
+            if (column := looks.new_alert(look, matches, seen)) is not None:
+                seen.append(pattern := looks.patterns[column])
                 yield {"session": key, "pattern": pattern, "evidence": looks.evidence(look, column)}
 
 

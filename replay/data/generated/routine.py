@@ -8,121 +8,107 @@ from replay.data.generated.motion import usual_period
 from replay.data.strokes import Indices, Reals, Rng, Strokes, box, log_uniform, scatter
 
 
-def _timer(usual: float, count: int, knobs: Rng, rng: Rng) -> Reals:
+def _timer(usual: float, count: int, settings: Rng, rng: Rng) -> Reals:
     """A time near the usual one, with a tool's kind and amount of jitter."""
-    planned = usual * log_uniform(knobs, 0.4, 1.8) * rng.lognormal(0, 0.1)
-    jitter = log_uniform(knobs, 0.004, 0.15)
-    noise = rng.uniform(-1, 1, count) if knobs.random() < 0.5 else rng.normal(0, 0.6, count)
+    planned = usual * log_uniform(settings, 0.4, 1.8) * rng.lognormal(0, 0.1)
+    jitter = log_uniform(settings, 0.004, 0.15)
+    noise = rng.uniform(-1, 1, count) if settings.random() < 0.5 else rng.normal(0, 0.6, count)
     return np.maximum(planned * (1 + jitter * noise), 1.0)
 
 
-def _usual_pause(strokes: Strokes) -> float:
+def usual_pause(strokes: Strokes) -> float:
     return float(np.clip(np.median(np.abs(strokes.pauses)), 40, 3000))
 
 
-def _jittered(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    amount = (knobs.random() < 0.75) * log_uniform(knobs, 0.002, 0.04) * strokes.spread
-    return strokes.moved(amount * (box if knobs.random() < 0.5 else scatter)(rng, len(strokes)))
+def _jittered(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    amount = (settings.random() < 0.75) * log_uniform(settings, 0.002, 0.04) * strokes.spread
+    return strokes.moved(amount * (box if settings.random() < 0.5 else scatter)(rng, len(strokes)))
 
 
-def _landed(strokes: Strokes, places: np.ndarray) -> Strokes:
+def landed(strokes: Strokes, places: np.ndarray) -> Strokes:
     return strokes.moved(places - strokes.xy[strokes.firsts])
 
 
-def _replayed(strokes: Strokes, order: Indices, knobs: Rng, rng: Rng) -> Strokes:
+def _replayed(strokes: Strokes, order: Indices, settings: Rng, rng: Rng) -> Strokes:
     """Play these strokes, with their own pauses or with fresh ones."""
-    pauses = strokes.pauses[order] if knobs.random() < 0.7 else strokes.pauses
-    pauses = pauses * rng.lognormal(0, log_uniform(knobs, 0.002, 0.2), len(order))
-    return _jittered(strokes.take(order).with_pauses(pauses), knobs, rng)
+    pauses = strokes.pauses[order] if settings.random() < 0.7 else strokes.pauses
+    pauses = pauses * rng.lognormal(0, log_uniform(settings, 0.002, 0.2), len(order))
+    return _jittered(strokes.take(order).with_pauses(pauses), settings, rng)
 
 
-def _loop_length(strokes: Strokes, knobs: Rng, rng: Rng) -> int:
-    return int(np.clip(log_uniform(knobs, 2, 16) * rng.uniform(0.7, 1.4), 2, len(strokes)))
+def _loop_length(strokes: Strokes, settings: Rng, rng: Rng) -> int:
+    return int(np.clip(log_uniform(settings, 2, 16) * rng.uniform(0.7, 1.4), 2, len(strokes)))
 
 
-def fixed_pause(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    return strokes.with_pauses(_timer(_usual_pause(strokes), len(strokes), knobs, rng))
+def fixed_pause(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    return strokes.with_pauses(_timer(usual_pause(strokes), len(strokes), settings, rng))
 
 
-def fixed_interval(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def fixed_interval(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     longest = float(np.quantile(strokes.durations, 0.9))
-    intervals = longest + _timer(_usual_pause(strokes), len(strokes), knobs, rng)
+    intervals = longest + _timer(usual_pause(strokes), len(strokes), settings, rng)
     return strokes.with_pauses(np.maximum(intervals - strokes.durations, 10))
 
 
-def fixed_duration(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    durations = _timer(float(np.median(strokes.durations)) + 20, len(strokes), knobs, rng)
+def fixed_duration(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    durations = _timer(float(np.median(strokes.durations)) + 20, len(strokes), settings, rng)
     return strokes.resampled(usual_period(strokes), durations)
 
 
-def hurried(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    longest = min(log_uniform(knobs, 5, 80), 0.3 * _usual_pause(strokes))
+def hurried(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    longest = min(log_uniform(settings, 5, 80), 0.3 * usual_pause(strokes))
     return strokes.with_pauses(rng.uniform(1, 1 + longest, len(strokes)))
 
 
-def steady_frames(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    """Points are injected by a timer of the tool's own."""
-    return strokes.resampled(usual_period(strokes) * knobs.choice([0.3, 0.45, 2.5, 3.5]))
-
-
-def ragged_frames(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    width = knobs.uniform(0.4, 0.95)
-    frames = usual_period(strokes) * rng.uniform(1 - width, 1 + width, len(strokes.t))
-    return replace(strokes, t=strokes.accumulate(frames)).with_pauses(strokes.pauses)
-
-
-def time_warp(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def time_warp(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A speed hack: a person plays, and the game's clock runs fast or slow."""
-    factor = (knobs.uniform(1.25, 2) * rng.uniform(0.92, 1.08)) ** knobs.choice([-1, 1])
+    factor = (settings.uniform(1.25, 2) * rng.uniform(0.92, 1.08)) ** settings.choice([-1, 1])
     return replace(strokes, starts=strokes.starts * factor, t=strokes.t * factor)
 
 
-def bursts(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    usual, last = _usual_pause(strokes), np.arange(len(strokes)) % knobs.integers(3, 8) == 0
-    quick = _timer(usual / 4, len(strokes), knobs, rng)
+def bursts(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    usual, last = usual_pause(strokes), np.arange(len(strokes)) % settings.integers(3, 8) == 0
+    quick = _timer(usual / 4, len(strokes), settings, rng)
     return strokes.with_pauses(quick + last * usual * rng.uniform(2, 6, len(strokes)))
 
 
-def targets(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def targets(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Each stroke begins on the nearest of a few spots."""
     starts = strokes.xy[strokes.firsts]
-    spots = rng.choice(starts, knobs.integers(1, 9))
-    return _jittered(_landed(strokes, spots[abs(starts[:, None] - spots).argmin(1)]), knobs, rng)
+    spots = rng.choice(starts, settings.integers(3, 9))
+    places = spots[abs(starts[:, None] - spots).argmin(1)]
+    return landed(
+        strokes, places + settings.choice([0, 0.004]) * strokes.spread * box(rng, len(places))
+    )
 
 
-def chained(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    """Each stroke begins where the last one ended, as an injected cursor does."""
-    chords = strokes.xy[strokes.lasts] - strokes.xy[strokes.firsts]
-    return _jittered(_landed(strokes, strokes.xy[0] + np.cumsum(chords) - chords), knobs, rng)
+def sweeping(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    row, column = np.divmod(np.arange(len(strokes)), settings.integers(3, 10))
+    grid = 0.4 * strokes.spread * (column + 1j * (row % settings.integers(3, 10)))
+    return _jittered(landed(strokes, strokes.xy[0] + grid), settings, rng)
 
 
-def sweeping(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    row, column = np.divmod(np.arange(len(strokes)), knobs.integers(3, 10))
-    grid = 0.4 * strokes.spread * (column + 1j * (row % knobs.integers(3, 10)))
-    return _jittered(_landed(strokes, strokes.xy[0] + grid), knobs, rng)
+def loop(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    order = np.arange(len(strokes)) % _loop_length(strokes, settings, rng)
+    return _replayed(strokes, order, settings, rng)
 
 
-def loop(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
-    order = np.arange(len(strokes)) % _loop_length(strokes, knobs, rng)
-    return _replayed(strokes, order, knobs, rng)
-
-
-def library(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def library(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A few recorded strokes, in random order."""
-    order = rng.integers(_loop_length(strokes, knobs, rng), size=len(strokes))
-    return _replayed(strokes, order, knobs, rng)
+    order = rng.integers(_loop_length(strokes, settings, rng), size=len(strokes))
+    return _replayed(strokes, order, settings, rng)
 
 
-def one_shape(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def one_shape(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """One stroke's shape, turned and scaled, wherever the person's strokes began."""
     model = np.argsort(strokes.counts)[int(0.7 * len(strokes))]
     copies = strokes.take(np.full(len(strokes), model)).with_pauses(strokes.pauses)
-    turns = np.exp(log_uniform(knobs, 0.02, 0.6) * scatter(rng, len(strokes)))
-    return _landed(replace(copies, xy=copies.xy * turns[copies.owners]), strokes.xy[strokes.firsts])
+    turns = np.exp(log_uniform(settings, 0.02, 0.6) * scatter(rng, len(strokes)))
+    return landed(replace(copies, xy=copies.xy * turns[copies.owners]), strokes.xy[strokes.firsts])
 
 
-def drifting_loop(strokes: Strokes, knobs: Rng, rng: Rng) -> Strokes:
+def drifting_loop(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A loop that is played somewhere else each time."""
-    rounds, order = np.divmod(np.arange(len(strokes)), _loop_length(strokes, knobs, rng))
-    shifts = knobs.uniform(0.1, 0.5) * strokes.spread * scatter(rng, len(strokes))
-    return _replayed(strokes, order, knobs, rng).moved(shifts[rounds])
+    rounds, order = np.divmod(np.arange(len(strokes)), _loop_length(strokes, settings, rng))
+    shifts = settings.uniform(0.1, 0.5) * strokes.spread * scatter(rng, len(strokes))
+    return _replayed(strokes, order, settings, rng).moved(shifts[rounds])

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detector.interface import DEFAULT_BUDGET, Looks
+from detector.interface import DEFAULT_BUDGET, Looks, Uploads
 from detector.points import Points
-from detector.touch.features.windows import whole_uploads
 from detector.touch.heads import Head
 from detector.touch.scorer import TouchScorer
 from replay.data.strokes import Reals, Rng
@@ -56,7 +55,7 @@ def measure_delays(
     sessions = scorer.new_sessions()
 
     def step(slot: int, points: Points, end: bool) -> Looks:
-        uploads = replace(whole_uploads([points]), slots=np.array([slot]), ends=np.array([end]))
+        uploads = replace(Uploads.of([points]), slots=np.array([slot]), ends=np.array([end]))
         return scorer.step(sessions, uploads, heads, DEFAULT_BUDGET)
 
     def delay(slot: int, pattern: str, points: Points) -> float:

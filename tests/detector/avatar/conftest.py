@@ -3,7 +3,7 @@ import pytest
 
 from detector.avatar.scorer import AvatarScorer
 from detector.interface import DEFAULT_BUDGET, Uploads
-from detector.points import HUMAN, POINT, Recording
+from detector.points import HUMAN, Recording
 from replay.data.arena import play
 
 
@@ -47,10 +47,7 @@ def send(scorer, heads):
     """Step one batch of (slot, points) uploads."""
 
     def send(sessions, batch, heads=heads):
-        slots = np.array([slot for slot, _ in batch], np.int64)
-        counts = np.array([len(points) for _, points in batch], np.int64)
-        points = np.concatenate([points for _, points in batch], dtype=POINT)
-        uploads = Uploads(slots, counts, np.zeros(len(batch), bool), points)
+        uploads = Uploads.of([points for _, points in batch], [slot for slot, _ in batch], False)
         return scorer.step(sessions, uploads, heads, DEFAULT_BUDGET)
 
     return send
@@ -74,6 +71,6 @@ def alerts(watch, heads):
     def alerts(points, heads=heads):
         looks, summary = watch(points, heads=heads)
         assert summary.unjudged is None
-        return bool((looks.scores > looks.thresholds).any())
+        return bool(looks.passed.any())
 
     return alerts

@@ -11,7 +11,7 @@ from detector.avatar.features import FEATURES
 from detector.avatar.reference import open_reference
 from detector.avatar.sessions import AvatarSessions
 from detector.core import serialisation
-from detector.core.embeddings import Embedded
+from detector.core.embeddings import Embeddings
 from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
 from detector.interface import DEFAULT_BUDGET, UNJUDGED
@@ -201,7 +201,7 @@ def test_a_reference_is_the_same_each_time_and_belongs_to_its_model(scorer, huma
 def test_a_large_reference_stays_under_three_mebibytes(scorer, monkeypatch):
     def embed(sessions):
         counts = np.full(len(list(sessions)), 20)
-        return [Embedded(np.ones((counts.sum(), len(FEATURES)), np.float32), counts)] * 3
+        return [Embeddings.of(np.ones((counts.sum(), len(FEATURES)), np.float32), counts)] * 3
 
     monkeypatch.setattr("detector.avatar.reference.embed", embed)
     many = (Recording(str(n), str(n), HUMAN, np.zeros(0, POINT)) for n in range(5000))

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from detector.core.slots import Slots
+from detector.core.slots import Slots, pools_dtype
 from detector.errors import FormatError
 
 
 class Notes(Slots):
     def __init__(self, model="0123456789abcdef", width=2):
-        self.counts, self.learned = np.zeros(0, "i8"), np.zeros(0, [("values", "f4", width)])
+        self.counts, self.learned = np.zeros(0, "i8"), np.zeros(0, pools_dtype("depth", width))
         self.texts = []
         super().__init__(model, (self.counts, self.learned), (self.texts,))
 
@@ -17,7 +17,7 @@ class Notes(Slots):
         return slot
 
     def read(self, slot):
-        return self.counts[slot], self.learned["values"][slot].tolist(), self.texts[slot]
+        return self.counts[slot], self.learned["values"][slot, 0].tolist(), self.texts[slot]
 
 
 def test_sessions_keep_their_state_while_the_slots_grow():

@@ -1,11 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from detector.interface import DEFAULT_BUDGET
+from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN
-from detector.touch.features.windows import whole_uploads
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import simulate
 
@@ -35,7 +32,7 @@ def watch(touch):
     def run(recorded, heads=None):
         sessions = touch.new_sessions()
         slots = np.array([sessions.open() for _ in recorded])
-        uploads = replace(whole_uploads(recorded), slots=slots)
+        uploads = Uploads.of(recorded, slots)
         looks = touch.step(sessions, uploads, heads or touch.shipped_heads(None), DEFAULT_BUDGET)
         return looks, [sessions.summary(slot) for slot in slots]
 
@@ -48,7 +45,7 @@ def flagged(watch):
 
     def run(recorded, heads=None):
         looks, _ = watch(recorded, heads)
-        alerts = looks.uploads[(looks.scores > looks.thresholds).any(1)]
+        alerts = looks.uploads[looks.passed.any(1)]
         return np.isin(np.arange(len(recorded)), alerts)
 
     return run

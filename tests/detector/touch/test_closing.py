@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from detector.interface import Uploads
 from detector.points import ACTIONS, EVENT_TYPES, POINT, EventType
 from detector.touch.features.closing import MAX_POINTERS, OPEN_EVENTS, close_events
-from detector.touch.features.windows import whole_uploads
 
 
 def close(*rows, end=True):
@@ -12,7 +12,7 @@ def close(*rows, end=True):
     for point, (t, x, y, word, *pointer) in zip(points, rows, strict=True):
         point["t"], point["x"], point["y"], point["pointer"] = t, x, y, sum(pointer)
         point["action"], point["type"] = ACTIONS.get(word, 0), EVENT_TYPES.get(word, 0)
-    uploads = whole_uploads([points])
+    uploads = Uploads.of([points])
     uploads.ends[:] = end
     return close_events(np.zeros(1, OPEN_EVENTS), uploads)
 
@@ -49,7 +49,31 @@ def test_a_missing_type_is_derived(rows, kind):
 
 
 def test_interleaved_fingers_make_an_event_each():
-    assert counts(close(*sorted(drag(0, 1) + drag(5, 2, count=6)))) == [4, 6]
+    other = [(t, x + 300, y, *rest) for t, x, y, *rest in drag(5, 2, count=6)]
+    assert counts(close(*sorted(drag(0, 1) + other))) == [4, 6]
+
+
+@pytest.mark.parametrize("delay", [0, 1, 12])
+def test_a_touch_that_is_reported_as_a_finger_and_as_a_mouse_counts_once(delay):
+    finger = [
+        *drag(0, 1, count=6),
+        (100, 50, 25, "up", 1),
+        (300, 7, 7, "down", 1),
+        (380, 7, 7, "up", 1),
+    ]
+    mouse = [(t + delay, x, y, action, -1) for t, x, y, action, _ in finger]
+    events = close(*sorted(finger + mouse, key=lambda row: row[0]))
+    assert counts(events) == counts(close(*finger)) == [7, 2]
+    assert events.faults == {"repeated_point": len(mouse)}
+
+
+def test_a_mouse_click_that_a_browser_adds_after_a_tap_counts_once():
+    tap = [(0, 7, 7, "down", 1), (80, 7, 7, "up", 1)]
+    assert counts(close(*tap, (81, 7, 7, "down", 0), (81, 7, 7, "up", 0))) == [2]
+
+
+def test_a_clicker_cannot_hide_behind_fresh_pointer_ids():
+    assert len(close(*[(n, 7, 7, "click", n) for n in range(100)]).table) >= 50
 
 
 def test_a_cancel_ends_both_fingers_and_neither_is_a_tap():

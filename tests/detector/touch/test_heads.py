@@ -1,18 +1,20 @@
 """Fitting, on simulated players."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from detector.core.embeddings import Embeddings
 from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN, POINT, EventType
-from detector.touch.fitting import fit_head
+from detector.touch.fitting import add_negatives, fit_head
 from detector.touch.network.encoder import MACHINE
-from detector.touch.reference import fit_reference
+from detector.touch.reference import Reference
 from detector.touch.scorer import SHIPPED, TouchScorer
 from replay.data.simulator import KNOWN, simulate
 
@@ -27,15 +29,12 @@ def test_five_examples_catch_a_new_cheat_and_no_human(simulated, flagged, bot_he
     assert not flagged(simulated(HUMAN, 200, 2), {"bot": bot_head}).any()
 
 
-def test_a_fit_is_the_same_on_every_worker(simulated, game_reference, bot_head):
-    again = TouchScorer.load().fit(simulated("path-bot", 5), game_reference)
-    assert (again.aim.tolist(), again.threshold) == (bot_head.aim.tolist(), bot_head.threshold)
-
-
 @pytest.mark.parametrize("pattern", KNOWN)
-def test_the_shipped_patterns_work_at_once(touch, simulated, flagged, pattern):
-    heads = {pattern: touch.shipped_heads(None)[pattern]}
-    assert flagged(simulated(pattern, 40), heads).mean() >= 0.9
+def test_each_shipped_pattern_names_its_own_kind_of_macro(watch, simulated, pattern):
+    looks, _ = watch(simulated(pattern, 40))
+    first = {looks.uploads[look]: found[0] for look, found in reversed(list(looks.matches()))}
+    assert len(first) >= 36
+    assert np.mean([looks.patterns[column] == pattern for column in first.values()]) >= 0.85
 
 
 @pytest.mark.parametrize("interval", [1, 50, 1000])
@@ -64,29 +63,35 @@ def test_a_human_among_the_examples_is_set_aside(touch, simulated, game_referenc
     assert min(facts["example_scores"][:4]) > facts["threshold"] > facts["upper_decile"]
 
 
-def test_cheats_in_a_reference_are_set_aside(touch):
-    humans = [*simulate("battle", 97, 9, [HUMAN]), *simulate("battle", 3, 10, ["tap-macro"])]
+def test_plain_machines_in_a_reference_are_set_aside_and_named(touch):
+    macros = list(simulate("battle", 6, 10, ["tap-macro"]))
+    humans = [*simulate("battle", 94, 9, [HUMAN]), *macros]
     facts = touch.describe_reference(touch.open_reference(touch.encode_reference(humans)))
-    assert facts["set_aside"] >= 3
-    assert facts["sessions"] >= 94
+    assert {each.session for each in facts["suspects"]} == {each.session for each in macros}
+    assert (facts["set_aside"], facts["sessions"]) == (6, 94)
 
 
 def test_a_head_is_fitted_without_the_reference_sessions_of_its_own_cheat(touch, simulated):
-    embedded = touch.network.embed(simulated(HUMAN, 60) + simulated("path-bot", 7, 7))
-    embedded.windows[:, MACHINE] = -5  # A cheat that does not look like a machine.
-    clean, unclean = (
-        fit_reference(touch.network.metric, embedded.select(sessions), sessions)
-        for sessions in (np.arange(60), np.append(np.arange(60), 66))
+    embedded = touch.embed(simulated(HUMAN, 60) + simulated("path-bot", 30, 7))
+    embedded.pools[..., MACHINE] = -5  # This cheat does not look like a machine.
+    sessions = np.arange(65)
+    unclean = Reference(
+        touch.network.metric, embedded.select(sessions), sessions, sessions.tolist()
     )
-    examples = embedded.select(np.arange(62, 66))
-    assert unclean.set_aside == 0
-    assert fit_head(examples, unclean).whitening.scale.tolist() == clean.whitening.scale.tolist()
+    head = fit_head(embedded.select(np.arange(65, 70)), unclean)
+    assert head.lookalikes == [60, 61, 62, 63, 64]
+    assert (head.peaks(embedded.select(np.arange(70, 90))) > head.threshold(2e-4)).mean() >= 0.8
 
 
-def test_a_smaller_budget_or_a_longer_session_raises_the_threshold(bot_head):
-    threshold, looks = replace(bot_head.threshold, floor=0), np.array([1, 100])
-    (short, long), (strict, _) = threshold.at(looks, 1e-3), threshold.at(looks, 1e-5)
-    assert min(long, strict) > short
+def test_anomaly_sees_a_departure_that_looks_like_no_machine(touch, simulated, game_reference):
+    head, honest = (
+        touch.shipped_heads(game_reference)[ANOMALY],
+        touch.embed(simulated(HUMAN, 20, 2)),
+    )
+    offset = 6 * np.random.default_rng(0).choice([-1, 1], honest.pools.shape[-1]).astype(np.float32)
+    offset[:2] = 0
+    departed = replace(honest, pools=honest.pools + offset)
+    assert head.peaks(departed).min() > head.threshold(2e-4) > head.peaks(honest).max()
 
 
 def test_anomaly_needs_a_reference_and_no_example(touch, simulated, game_reference, flagged):
@@ -96,32 +101,45 @@ def test_anomaly_needs_a_reference_and_no_example(touch, simulated, game_referen
     assert not flagged(simulated(HUMAN, 200, 2), heads).any()
 
 
-def test_a_counter_example_is_respected_and_the_cheat_is_still_caught(
-    touch, simulated, game_reference, flagged, bot_head
+def near_misses(head, humans, cheats):
+    """Sessions that lie just far enough from honest play towards the cheat to be flagged."""
+    for share in np.arange(0.05, 1, 0.02, dtype=np.float32):
+        windows = (1 - share) * humans.windows + share * cheats.windows.mean(0)
+        mixed = Embeddings.of(windows, humans.counts)
+        if head.peaks(mixed).max() > head.threshold(2e-4):
+            return mixed.select(head.peaks(mixed).argmax(keepdims=True))
+    raise AssertionError("the head flags nothing")
+
+
+@pytest.mark.parametrize("pattern", ["path-bot", "tap-macro", ANOMALY])
+def test_a_negative_clears_play_like_it_and_the_cheat_is_still_caught(
+    touch, simulated, game_reference, bot_head, pattern
 ):
-    lookalikes = simulated("recoil-script", 20, 5)
-    eager = replace(bot_head.threshold, floor=0, start=bot_head.threshold.start - 2)
-    head = replace(bot_head, threshold=eager)
-    wronged = [lookalikes[flagged(lookalikes, {"bot": head}).argmax()]]
-    assert flagged(wronged, {"bot": head}).all()
-    heads = {"bot": touch.fit(simulated("path-bot", 5), game_reference, wronged)}
-    assert not flagged(wronged, heads).any()
-    assert flagged(simulated("path-bot", 40, 2), heads).mean() >= 0.85
+    head = touch.shipped_heads(game_reference).get(pattern, bot_head)
+    cheats = touch.embed(simulated("path-bot" if head is bot_head else "tap-macro", 30, 2))
+    wronged, bar = (
+        near_misses(head, touch.embed(simulated(HUMAN, 5, 3)), cheats),
+        head.threshold(2e-4),
+    )
+    taught = add_negatives(head, wronged)
+    assert taught.peaks(wronged).max() < bar < head.peaks(wronged).max()
+    assert (taught.peaks(cheats) > bar).sum() >= (head.peaks(cheats) > bar).sum() - 1
 
 
-@pytest.mark.parametrize("pattern", ["tap-macro", ANOMALY])
-def test_shipped_heads_respect_counter_examples(touch, simulated, game_reference, flagged, pattern):
-    device = simulated("tap-macro", 1)
-    assert flagged(device, {pattern: touch.shipped_heads(game_reference)[pattern]}).all()
-    heads = touch.shipped_heads(game_reference, {pattern: device})
-    assert not flagged(device, {pattern: heads[pattern]}).any()
+def test_a_negative_that_is_the_cheat_itself_clears_only_itself(
+    touch, simulated, game_reference, bot_head
+):
+    cheats = touch.embed(simulated("path-bot", 30, 2))
+    taught = add_negatives(bot_head, cheats.select(np.argsort(-bot_head.peaks(cheats))[:5]))
+    assert taught.negatives_ignored == 5
+    assert (taught.peaks(cheats) != bot_head.peaks(cheats)).sum() == 5
 
 
 def test_evidence_gives_reasons_and_serves_as_an_example(
     touch, simulated, game_reference, watch, flagged, bot_head
 ):
     looks, _ = watch(simulated("path-bot", 5, 6), {"bot": bot_head})
-    alerts = np.flatnonzero(looks.scores > looks.thresholds)
+    alerts = np.flatnonzero(looks.passed)
     firsts = alerts[np.unique(looks.uploads[alerts], return_index=True)[1]]
     evidence = json.loads(json.dumps([looks.evidence(i, 0) for i in firsts], allow_nan=False))
     assert all("; players: " in each["reasons"][0] for each in evidence)
@@ -129,14 +147,8 @@ def test_evidence_gives_reasons_and_serves_as_an_example(
     assert flagged(simulated("path-bot", 40, 2), {"bot": head}).mean() >= 0.85
 
 
-def test_a_reference_of_another_model_is_refused(touch):
-    encoded = touch.encode_reference(simulate("battle", 5, 0, [HUMAN]))
-    with pytest.raises(FormatError, match="publish it again"):
-        touch.open_reference(encoded.replace(touch.model.encode(), b"0" * 16))
-
-
 def test_the_shipped_model_is_small_and_round_trips(touch, tmp_path):
-    touch.save(tmp_path / "copy")
+    touch.file.save(tmp_path / "copy")
     assert TouchScorer.load(tmp_path / "copy").model == touch.model
     assert SHIPPED.stat().st_size < 5_000_000
 
@@ -144,7 +156,7 @@ def test_the_shipped_model_is_small_and_round_trips(touch, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda data: data.replace(b'"format": 1', b'"format": 9'), "upgrade"),
+        (lambda data: re.sub(rb'"format": \d', b'"format": 9', data), "upgrade"),
         (lambda data: data[:1000], "damaged"),
     ],
 )

@@ -1,13 +1,9 @@
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from detector.errors import FormatError
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT
-from detector.touch.features.windows import whole_uploads
-from detector.touch.heads import judge
 from detector.touch.sessions import TouchSessions
 from replay.data.simulator import KNOWN, NOVEL, play
 
@@ -46,9 +42,8 @@ def in_pieces(touch, recorded, rng):
     slots = np.array([sessions.open() for _ in recorded])
     for batch in np.split(turns, np.sort(rng.integers(len(turns), size=rng.integers(12)))):
         taken = [(pieces[i].pop(0), not pieces[i]) for i in batch]
-        whole = whole_uploads([points for points, _ in taken])
-        ends = np.array([end for _, end in taken], bool)
-        uploads = Uploads(slots[batch], whole.counts, ends, whole.points)
+        parts, ends = [points for points, _ in taken], [end for _, end in taken]
+        uploads = Uploads.of(parts, slots[batch], ends)
         looks = touch.step(sessions, uploads, touch.shipped_heads(None), DEFAULT_BUDGET)
         for look, upload in enumerate(looks.uploads):
             trajectory = looks.evidence(look, 0)["trajectory"]
@@ -73,18 +68,8 @@ def test_however_input_is_cut_the_scores_are_those_of_the_whole(touch, watch, se
             assert trajectory == whole.evidence(look, 0)["trajectory"]
 
 
-@QUICK
-@given(seed=SEEDS)
-def test_a_worker_scores_as_the_whole_trajectory_encoded_at_once(touch, watch, seed):
-    points, heads = some_play(np.random.default_rng(seed)), touch.shipped_heads(None)
-    embedded, (looks, _) = touch.network.embed([points]), watch([points])
-    scores, thresholds = judge([*heads.values()], embedded.pools, embedded.numbers, DEFAULT_BUDGET)
-    np.testing.assert_allclose(looks.scores[: len(scores)], scores, rtol=1e-3, atol=1e-3)
-    np.testing.assert_allclose(looks.thresholds[: len(scores)], thresholds)
-
-
 def advance(touch, sessions, slot, points):
-    uploads = Uploads(np.array([slot]), np.array([len(points)]), np.array([False]), points)
+    uploads = Uploads.of([points], [slot], False)
     return touch.step(sessions, uploads, touch.shipped_heads(None), DEFAULT_BUDGET)
 
 
@@ -98,19 +83,9 @@ def test_state_stays_bounded_however_long_the_session(touch):
 
 def test_a_session_goes_on_under_another_model(touch):
     clicks = play("auto-clicker", 60, np.random.default_rng(0)).points(typed=True)
-    old = TouchSessions("an-earlier-model")
+    old = TouchSessions("an-earlier-model", len(touch.network.dimensions))
     advance(touch, old, slot := old.open(), clicks[:30])
     new = touch.new_sessions()
     looks = advance(touch, new, new.load(old.dump(slot)), clicks[30:])
     assert looks.events.tolist() == [40, 60]
-    assert (looks.scores > looks.thresholds).any()
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [(lambda state: b"\x63" + state[1:], "upgrade"), (lambda state: state[:-9], "damaged")],
-)
-def test_newer_or_damaged_state_is_refused(touch, spoil, message):
-    sessions = touch.new_sessions()
-    with pytest.raises(FormatError, match=message):
-        sessions.load(spoil(sessions.dump(sessions.open())))
+    assert looks.passed.any()

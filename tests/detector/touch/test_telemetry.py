@@ -114,12 +114,8 @@ def test_uploads_sent_twice_count_once(touch, watch, size):
     points = recorded()[1]
     parts = [points[i : i + size] for i in range(0, len(points), size) for _ in range(2)]
     sessions = touch.new_sessions()
-    uploads = Uploads(
-        slots=np.full(len(parts), sessions.open()),
-        counts=np.array([len(part) for part in parts]),
-        ends=np.arange(len(parts)) == len(parts) - 1,
-        points=np.concatenate(parts),
-    )
+    ends = np.arange(len(parts)) == len(parts) - 1
+    uploads = Uploads.of(parts, [sessions.open()] * len(parts), ends)
     twice = touch.step(sessions, uploads, touch.shipped_heads(None), DEFAULT_BUDGET)
     np.testing.assert_allclose(twice.scores, watch([points])[0].scores, atol=1e-4)
     assert twice.faults["repeated_point"] >= len(points)

@@ -1,0 +1,143 @@
+"""What is kept of a session after it ends: enough to score it again, and a look at its points."""
+
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from cramjam import DecompressionError, zstd
+
+from detector.core.embeddings import Embeddings
+from detector.core.pooling import SPANS, Floats
+from detector.core.serialisation import check_format
+from detector.errors import FormatError
+from detector.points import POINT, Action, Points
+
+FORMAT = 1
+MOST_POINTS = 1000
+"""An excerpt with more keeps only some of its moves."""
+_EXCERPT = struct.Struct("<BI5d")
+"""The format, the count of points, the first one's t, x, y and z, and the unit of places."""
+_TICKS_A_MS = 8
+_LENGTHS = struct.Struct("<BI")
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """It can stand wherever a session's points can: as an example, or in a reference."""
+
+    embedding: bytes
+    """The pools of its last look, for the model that made them. Empty if it had no look."""
+    excerpt: bytes
+    """Its last events, packed. Another model reads these instead."""
+    session: str = ""
+    player: str = ""
+    strokes: bytes = b""
+    """The log of its strokes, in which recordings are sought. Avatars have none."""
+
+    def points(self) -> Points:
+        return unpack_excerpt(self.excerpt)
+
+    def to_bytes(self) -> bytes:
+        """Its embedding and its excerpt, which are all that an example needs."""
+        return _LENGTHS.pack(FORMAT, len(self.embedding)) + self.embedding + self.excerpt
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        if len(data) < _LENGTHS.size:
+            raise FormatError("a session's sketch is damaged")
+        version, length = _LENGTHS.unpack_from(data)
+        check_format("a session's sketch", version, FORMAT)
+        return cls(data[_LENGTHS.size :][:length], data[_LENGTHS.size + length :])
+
+
+Play = Points | Sketch
+"""A whole session, or what was kept of one."""
+
+
+@cache
+def _record(dimensions: int) -> np.dtype[np.void]:
+    header = [("format", "u1"), ("model", "S16"), ("resolution", "u1"), ("depth", "<u4")]
+    return np.dtype([*header, ("pools", "<f2", (len(SPANS), dimensions))])
+
+
+def pack_embedding(model: str, pools: Floats, depth: int, resolution: int = 0) -> bytes:
+    """Pack one look's pools [SPANS, D]. Avatars are described at several resolutions."""
+    record = np.array((FORMAT, model, resolution, depth, pools), _record(pools.shape[1]))
+    return record.tobytes() if depth else b""
+
+
+def is_embedded(play: Play, model: str) -> bool:
+    """Whether this model can score it without reading any point."""
+    return isinstance(play, Sketch) and play.embedding[:17] == bytes([FORMAT]) + model.encode()
+
+
+def embed_plays(
+    plays: Sequence[Play],
+    model: str,
+    dimensions: int,
+    embed: Callable[[list[Points]], Embeddings],
+    resolution: int = 0,
+) -> Embeddings:
+    """Take the embeddings that sketches have of this model, and `embed` the points of the rest."""
+    record, prefix = _record(dimensions), bytes([FORMAT]) + model.encode() + bytes([resolution])
+    blobs = [play.embedding if isinstance(play, Sketch) else b"" for play in plays]
+    ready = np.array([len(b) == record.itemsize and b.startswith(prefix) for b in blobs], bool)
+    kept, rest = np.flatnonzero(ready), np.flatnonzero(~ready)
+    records = np.frombuffer(b"".join([blobs[i] for i in kept]), record)
+    pools, depths = records["pools"].astype(np.float32), records["depth"].astype(np.int64)
+    sketched = Embeddings(pools, depths, np.ones(len(kept), np.int64))
+    if not len(rest):
+        return sketched
+    read = embed([points_of(plays[i]) for i in rest.tolist()])
+    return Embeddings.join([sketched, read]).select(np.argsort(np.concatenate([kept, rest])))
+
+
+def points_of(play: Play) -> Points:
+    return play.points() if isinstance(play, Sketch) else play
+
+
+def pack_excerpt(points: Points) -> bytes:
+    """About three bytes a point. Whole pixels and milliseconds stay exact."""
+    if not len(points):
+        return b""
+    if len(points) > MOST_POINTS:
+        moves = np.flatnonzero(points["action"] == Action.MOVE)
+        points = np.delete(points, np.delete(moves, np.s_[:: -(-len(points) // MOST_POINTS)]))
+    first = [float(points[axis][0]) for axis in "txyz"]
+    offsets = np.stack([points[axis] - start for axis, start in zip("txyz", first, strict=True)])
+    places = offsets[1:]
+    whole = bool((places == np.rint(places)).all()) and abs(places).max() < 2**24
+    unit = 1.0 if whole else float(np.ldexp(1.0, np.frexp(abs(places).max())[1] - 14))
+    offsets *= np.array([_TICKS_A_MS, *[1 / unit] * 3])[:, None]
+    columns = np.vstack(
+        [np.rint(offsets).clip(-(2**61), 2**61).astype(np.int64), points["pointer"]]
+    )
+    steps = np.diff(columns, prepend=0)
+    planes = ((steps << 1) ^ (steps >> 63)).astype("<i8").view(np.uint8).reshape(5, -1, 8)
+    data = planes.transpose(0, 2, 1).tobytes() + (points["action"] * 8 + points["type"]).tobytes()
+    return _EXCERPT.pack(FORMAT, len(points), *first, unit) + zstd.compress(data, 1)
+
+
+def unpack_excerpt(excerpt: bytes) -> Points:
+    if not excerpt:
+        return np.zeros(0, POINT)
+    check_format("a session's excerpt", excerpt[0], FORMAT)
+    try:
+        _, count, *first, unit = _EXCERPT.unpack_from(excerpt)
+        data = np.frombuffer(bytes(zstd.decompress(excerpt[_EXCERPT.size :])), np.uint8).reshape(
+            41, count
+        )
+    except (struct.error, DecompressionError, ValueError) as error:
+        raise FormatError(f"a session's excerpt is damaged: {error}") from error
+    folded = np.ascontiguousarray(data[:40].reshape(5, 8, count).transpose(0, 2, 1)).view("<u8")[
+        ..., 0
+    ]
+    columns = ((folded >> 1).astype(np.int64) ^ -(folded & 1).astype(np.int64)).cumsum(1)
+    points, units = np.zeros(count, POINT), (1 / _TICKS_A_MS, unit, unit, unit)
+    for axis, start, scale, column in zip("txyz", first, units, columns, strict=False):
+        points[axis] = start + scale * column
+    points["pointer"], points["action"], points["type"] = columns[4], data[40] // 8, data[40] % 8
+    return points
