@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from cyclopts import Parameter
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     FilePath,
@@ -44,6 +46,7 @@ class Topics:
     shadow: str
     segments: str
     sessions: str
+    cases: str
 
 
 @Parameter(name="*")
@@ -194,6 +197,58 @@ class IndexerSettings(Connection):
     """Their port; by default they are not served."""
 
 
+def _safe_address(address: str | None) -> str | None:
+    if address is None:
+        return None
+    parts = urlsplit(address.strip())
+    local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost", "::1")
+    if not (parts.hostname and (parts.scheme == "https" or local)) or parts.query or parts.fragment:
+        raise ValueError("must be an https address, or http on loopback")
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+@Parameter(name="*")
+class TeamSettings(Connection):
+    """The console's sign-in, and the webhooks that it and the indexer send."""
+
+    console_url: Annotated[str | None, AfterValidator(_safe_address)] = None
+    """Where the team reaches the console, such as https://tapwatch.example.com."""
+    oidc_issuer: Annotated[str | None, AfterValidator(_safe_address)] = None
+    """The OpenID Connect provider. With it, people sign in, and there is no token."""
+    oidc_client_id: str | None = None
+    """The console's id there. Its secret is TAPWATCH_OIDC_CLIENT_SECRET, or in the file."""
+    oidc_client_secret: _Secret = None
+    oidc_scopes: str = "openid profile email"
+    """What the console asks for. Some providers need `groups` too."""
+    oidc_name_claim: str = "email"
+    """The claim that is recorded as a change's author. Without it, `sub` is."""
+    oidc_roles_claim: str = "groups"
+    """The claim that lists a person's groups or roles."""
+    oidc_reviewers: str = "tapwatch-reviewers"
+    """The group that decides cases."""
+    oidc_publishers: str = "tapwatch-publishers"
+    """The group that changes patterns."""
+    api_token: _Secret = Field(default=None, min_length=32)
+    webhook_url: _Secret = None
+    webhook_secret: _Secret = None
+    webhook_actions: str = "all"
+    """The changes that TAPWATCH_WEBHOOK_URL is sent, with commas between."""
+    slack_url: _Secret = None
+    slack_actions: str = "opened,reopened,confirmed,cleared"
+    """The changes that TAPWATCH_SLACK_URL is sent."""
+
+    @model_validator(mode="after")
+    def _check_team(self) -> Self:
+        if self.oidc_issuer and not (self.oidc_client_id and self.console_url):
+            raise ValueError("oidc_issuer needs oidc_client_id and console_url")
+        if self.console_url and urlsplit(self.console_url).path:
+            raise ValueError("console_url must have no path")
+        if bool(self.webhook_url) != bool(self.webhook_secret):
+            raise ValueError("webhook_url and webhook_secret go together")
+        return self
+
+
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         filed = dict(_flatten(tomllib.loads(path.read_text("utf-8-sig"))))
@@ -202,7 +257,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     except ValueError as error:
         cause = "not UTF-8 text" if isinstance(error, UnicodeError) else error
         raise TapwatchError(f"{path}: not TOML: {cause}") from None
-    known = Settings.model_fields | IndexerSettings.model_fields
+    known = Settings.model_fields | IndexerSettings.model_fields | TeamSettings.model_fields
     for name in filed.keys() - known.keys():
         near = difflib.get_close_matches(name, known, n=1)
         hint = f"; did you mean {near[0]}?" if near else ""

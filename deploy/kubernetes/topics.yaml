@@ -139,3 +139,16 @@ spec:
     cleanup.policy: delete
     retention.ms: 604800000
     min.insync.replicas: 2
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: tapwatch.cases
+  labels: {strimzi.io/cluster: kafka}
+spec:
+  partitions: 1
+  replicas: 3
+  config:
+    cleanup.policy: delete
+    retention.ms: 7776000000
+    min.insync.replicas: 2

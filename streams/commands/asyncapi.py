@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from streams.cases.changes import CaseChange
 from streams.messages import (
     MAX_KEY_BYTES,
     MAX_MESSAGE_BYTES,
@@ -16,7 +17,12 @@ from streams.rejects import Reject
 
 Json = dict[str, Any]
 
-_TYPES: dict[str, type] = {"touches": TouchMessage, "positions": PositionMessage, "alerts": Alert}
+_TYPES: dict[str, type] = {
+    "touches": TouchMessage,
+    "positions": PositionMessage,
+    "alerts": Alert,
+    "cases": CaseChange,
+}
 _COORDINATES: dict[type, list[str]] = {
     TouchMessage: ["t", "x", "y"],
     PositionMessage: ["t", "x", "y", "z"],
@@ -27,6 +33,7 @@ _SESSION = {
     "maxLength": MAX_KEY_BYTES,
     "description": f"The session's id: at most {MAX_KEY_BYTES} bytes of UTF-8.",
 }
+_SUBJECT = {"type": "string", "description": "The player; or else the session, or the segment."}
 _INPUT = f"A session's messages go to one partition. Each is at most {MAX_MESSAGE_BYTES} bytes."
 _OUTPUT = "Read it with isolation.level=read_committed."
 _CHANNELS = {  # The topic's name after the prefix, its message, and what a worker does with it.
@@ -35,6 +42,7 @@ _CHANNELS = {  # The topic's name after the prefix, its message, and what a work
     "alerts": ("alerts", "send", f"Alerts and their retractions. {_OUTPUT}"),
     "shadow": ("alerts", "send", f"Alerts that accuse nobody, and say why in shadow. {_OUTPUT}"),
     "rejects": ("rejects", "send", f"Input that was refused, with the reason. {_OUTPUT}"),
+    "cases": ("cases", "send", f"Each change of a case, with reviewers' decisions. {_OUTPUT}"),
 }
 
 
@@ -55,7 +63,7 @@ def asyncapi() -> Json:
     messages: Json = {
         name: {
             "payload": {"$ref": f"#/components/schemas/{kind.__name__}"},
-            "bindings": {"kafka": {"key": _SESSION}},
+            "bindings": {"kafka": {"key": _SUBJECT if kind is CaseChange else _SESSION}},
         }
         for name, kind in _TYPES.items()
     }

@@ -71,6 +71,7 @@ def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]
         topics.sessions: Plan(
             touches, delete, {"retention.ms": 7 * DAY_MS}, any_partitions=True, optional=True
         ),
+        topics.cases: Plan(1, delete, {"retention.ms": 90 * DAY_MS}, optional=True),
     }
 
 
