@@ -12,8 +12,8 @@ from detector.points import EventType
 from detector.touch.network.layers import BiLstm, EventTransformer
 from replay.paper.features import CHANNELS, EXCERPT_EVENTS, EXCERPTS, Excerpts
 
-WIDTH, _HIDDEN = 48, 16
-"""Those of Tapwatch's own encoder."""
+WIDTH, _HIDDEN, _LAYERS = 48, 16, 2
+"""The paper gives the depth, but no width. Saved weights depend on these."""
 _INPUTS = 3 * CHANNELS
 _SESSIONS_A_BATCH = 32
 
@@ -81,7 +81,7 @@ def _states(layer: BiLstm, steps: Tensor) -> Tensor:
 class _ByEvent(Network):
     def __init__(self) -> None:
         super().__init__()
-        self.within = BiLstm(_INPUTS, _HIDDEN)
+        self.within = BiLstm(_INPUTS, _HIDDEN, _LAYERS)
         self.types = nn.Embedding(len(EventType), WIDTH - 2 * _HIDDEN)
         nn.init.normal_(self.types.weight, std=0.1)
 
@@ -96,7 +96,7 @@ class Hierarchical(_ByEvent):
 
     def __init__(self) -> None:
         super().__init__()
-        self.across = EventTransformer(WIDTH, EXCERPT_EVENTS)
+        self.across = EventTransformer(WIDTH, EXCERPT_EVENTS, _LAYERS)
         nn.init.normal_(self.across.positions, std=0.02)
 
     def encode(self, steps: Tensor, types: Tensor) -> Tensor:
@@ -109,7 +109,7 @@ class HierarchicalLstm(_ByEvent):
 
     def __init__(self) -> None:
         super().__init__()
-        self.across = BiLstm(WIDTH, WIDTH // 2)
+        self.across = BiLstm(WIDTH, WIDTH // 2, _LAYERS)
 
     def encode(self, steps: Tensor, types: Tensor) -> Tensor:
         return _states(self.across, self.tokens(steps, types)).mean(1)
@@ -122,7 +122,7 @@ class FlatLstm(Network):
 
     def __init__(self) -> None:
         super().__init__()
-        self.along = BiLstm(_INPUTS + len(EventType), WIDTH // 2)
+        self.along = BiLstm(_INPUTS + len(EventType), WIDTH // 2, _LAYERS)
 
     def states(self, steps: Tensor, types: Tensor) -> Tensor:
         one_hot = torch.eye(len(EventType), device=steps.device)[types]

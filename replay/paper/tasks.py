@@ -7,10 +7,14 @@ from functools import partial
 import numpy as np
 
 from detector.points import HUMAN, Points
-from replay.data.simulator import KNOWN
+from detector.touch.network.tasks import HUMANS, ODD_HUMANS
+from replay.data.clients import Client
+from replay.data.generated.families import draw_family
+from replay.data.idling import idle_tapping
+from replay.data.simulator import KNOWN, play
 from replay.data.strokes import Rng
 from replay.paper.features import EXCERPTS, Excerpts, describe
-from replay.training.tasks import Game, Source, known_cheat
+from replay.training.tasks import Game, Source
 
 SHOTS = 5
 """The paper's k."""
@@ -42,15 +46,11 @@ def many_patterns(sources: Sequence[Source], games: int, rng: Rng, *, flat: bool
     tasks: list[Task] = []
     while len(tasks) < games * _FAMILIES:
         game = Game.draw(sources, rng)
+        known = [] if game.source.hosts else rng.choice(KNOWN, _FAMILIES // 2, replace=False)
+        plays = [_known(name, rng) for name in known]
+        plays += [_generated(game, rng) for _ in range(_FAMILIES - len(known))]
         humans = _record(partial(_human, game, rng), _HUMANS, flat)
-        known = () if game.source else rng.choice(KNOWN, _FAMILIES // 2, replace=False)
-        if len(known):
-            plain = _record(partial(known_cheat, HUMAN, rng), _HUMANS, flat)
-            cheats = [_record(partial(known_cheat, name, rng), _MEMBERS, flat) for name in known]
-            tasks += _usable(cheats, plain)
-        families = [game.family(rng) for _ in range(_FAMILIES - len(known))]
-        cheats = [_record(partial(game.cheat, each, rng), _MEMBERS, flat) for each in families]
-        tasks += _usable(cheats, humans)
+        tasks += _usable([_record(each, _MEMBERS, flat) for each in plays], humans)
     return tasks
 
 
@@ -64,23 +64,34 @@ def few_patterns(
         usable: list[Task] = []
         while not usable:
             if number < len(KNOWN):
-                cheat = partial(known_cheat, KNOWN[number], rng)
-                human = partial(known_cheat, HUMAN, rng)
+                cheat, human = _known(KNOWN[number], rng), _known(HUMAN, rng)
             else:
                 game = Game.draw(sources, rng)
-                cheat = partial(game.cheat, game.family(rng), rng)
-                human = partial(_human, game, rng)
+                cheat, human = _generated(game, rng), partial(_human, game, rng)
             usable = _usable([_record(cheat, sessions, flat)], _record(human, sessions, flat))
         tasks += usable
     return tasks
 
 
 def _human(game: Game, rng: Rng) -> Points:
-    return game.human(game.host(rng), rng)
+    """As in Tapwatch's training, some have a client or a habit that the other players lack."""
+    odd = rng.random() < ODD_HUMANS / HUMANS
+    idles = odd and rng.random() < 1 / 3
+    client = Client.draw(rng) if odd and not idles else game.client(rng)
+    return game.session(game.host(rng), client, rng, idle_tapping if idles else None)
 
 
-def _record(play: _Play, sessions: int, flat: bool) -> Excerpts:
-    return describe((play() for _ in range(sessions)), flat=flat).judged
+def _generated(game: Game, rng: Rng) -> _Play:
+    family = draw_family(rng, paths=game.has_paths(rng))
+    return lambda: game.session(game.host(rng), game.client(rng), rng, family.apply)
+
+
+def _known(label: str, rng: Rng) -> _Play:
+    return lambda: play(label, int(rng.integers(60, 150)), rng).points(typed=True)
+
+
+def _record(session: _Play, sessions: int, flat: bool) -> Excerpts:
+    return describe((session() for _ in range(sessions)), flat=flat).judged
 
 
 def _usable(patterns: Sequence[Excerpts], humans: Excerpts) -> list[Task]:
