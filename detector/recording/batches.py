@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.interface import Uploads
-from detector.recording.comparison import FLOOR, MATCH, SPAN
+from detector.recording.comparison import MATCH, SPAN, surprise
 from detector.recording.evidence import describe_match
 from detector.recording.log import CAPACITY, STROKE, Log
 from detector.recording.loops import find_loop, new_search
@@ -17,8 +17,8 @@ from detector.touch.features.closing import Events, Records
 from detector.touch.features.filling import Filled
 from detector.touch.features.kernels import kernel
 
-_TAIL, _MEASURED_STROKES = 1.5, 1000
-"""How the log-odds thin out above the floor, in sessions of people who retype passwords."""
+_MEASURED_STROKES = 1000
+"""A session longer than those that `surprise` was measured on has more chances to match."""
 
 _SHARE = np.dtype([(name, "i8") for name in ("slot", "events", "base", "size")])
 """A session's share of a batch: its count of events so far, and where its log lies."""
@@ -39,9 +39,8 @@ class Loops:
     @property
     def scores(self) -> NDArray[np.float64]:
         """[looks]: about one honest session in e to this power reaches the score."""
-        beyond = np.maximum(self.matches["score"] - FLOOR, 0) / _TAIL
-        length = np.log(np.maximum(self.matches["stop"] / _MEASURED_STROKES, 1))
-        scores: NDArray[np.float64] = np.maximum(beyond - length, 0)
+        chances = np.log(np.maximum(self.matches["stop"] / _MEASURED_STROKES, 1))
+        scores: NDArray[np.float64] = np.maximum(surprise(self.matches["score"]) - chances, 0)
         return scores
 
     def evidence(self, look: int) -> dict[str, Any]:

@@ -26,8 +26,10 @@ from detector.touch.features.kernels import kernel
 
 SPAN = 128
 """The most strokes that one comparison weighs."""
-FLOOR = 7.0
+_FLOOR = 7.0
 """A score under this is not worked out, and is given as zero."""
+_TAIL = 1.5
+"""How the scores thin out above the floor, among people who type the same passwords."""
 
 _HAND_NOISE = np.array([22.0, 15.0, np.nan, 0.002])
 _HAND_SHARE = np.array([0.25, 0.10, np.nan, 0.15])
@@ -61,6 +63,11 @@ def new_scratch() -> Scratch:
     return Scratch(earlier, later, np.zeros(1, ALIGNMENT))
 
 
+def surprise(score: Any) -> Any:
+    """About one pair of honest sessions in e to this power has a match with such a score."""
+    return np.maximum(score - _FLOOR, 0) / _TAIL
+
+
 @kernel
 def compare(
     earlier: Any, later: Any, lag: int, seed: tuple[int, int], scratch: Any, match: Any
@@ -78,7 +85,7 @@ def compare(
     decode(later[first : first + count], b)
     align(a, b, start, stop, fit)
     bound, start, stop = _best_passage(a, b, count, (start, stop), fit, 0)
-    if bound < FLOOR:
+    if bound < _FLOOR:
         return
     align(a, b, start, stop, fit)
     # In a loop, the neighbours must not reach the original's own copies.
@@ -88,8 +95,8 @@ def compare(
     equal = 0
     for i in range(match.start, match.stop):
         equal += earlier[i - lag].stamp == later[i].stamp
-    match.resent = score >= FLOOR and equal >= _RESENT * (stop - start) - 2
-    match.score = score if score >= FLOOR and not match.resent else 0.0
+    match.resent = score >= _FLOOR and equal >= _RESENT * (stop - start) - 2
+    match.score = score if score >= _FLOOR and not match.resent else 0.0
 
 
 @kernel

@@ -79,10 +79,10 @@ class Log:
         """How many strokes the session had made by the log's end."""
         return self.first + len(self)
 
-    def since(self, stroke: int) -> Self:
-        """The part from this stroke of the session on."""
-        skipped = max(stroke - self.first, 0)
-        return type(self)(self.strokes[skipped:], self.first + skipped)
+    def between(self, start: int, stop: int) -> Self:
+        """The part that holds these strokes of the session."""
+        skipped = max(start - self.first, 0)
+        return type(self)(self.strokes[skipped : stop - self.first], self.first + skipped)
 
     def values(self) -> Values:
         values = np.empty((CHANNELS, 2, len(self)), np.float32)
