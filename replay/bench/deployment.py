@@ -11,7 +11,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions, Producer
 
 from detector.errors import TapwatchError
 from detector.interface import Uploads
-from detector.points import HUMAN, Points, Recording
+from detector.points import HUMAN, POINT, Points, Recording
 from replay.bench.workloads import Workload, record
 from replay.chaos.audit import ROUNDING
 from replay.data.arena import BOTS
@@ -27,7 +27,7 @@ from streams.settings import Settings
 
 HUMANS = {Lane.TOUCHES: 1000, Lane.POSITIONS: 100}
 PATTERNS = {Lane.TOUCHES: NOVEL, Lane.POSITIONS: BOTS}
-_EXAMPLES = 5
+_EXAMPLES, _SCORED_AT_ONCE = 5, 400
 _BATCHING = {"linger.ms": 10, "queue.buffering.max.messages": 500_000}
 
 Pair = tuple[int, str]
@@ -107,22 +107,23 @@ def expect(
     workload: Workload, scorer: AnyScorer, heads: Any, budget: float
 ) -> tuple[set[Pair], set[Pair]]:
     """The alerts that must be raised, and those that may be."""
-    sessions, scripts = scorer.new_sessions(), workload.scripts
-    points = [np.concatenate(script.uploads) for script in scripts]
-    uploads = Uploads.of(points, [sessions.open() for _ in scripts], [s.ends for s in scripts])
-    looks = scorer.step(sessions, uploads, heads, budget)
-    margins = (looks.scores - looks.thresholds) / np.maximum(1, abs(looks.scores))
-
-    def above(margin: float) -> set[Pair]:
-        flagged = {(looks.uploads[row], column) for row, column in np.argwhere(margins > margin)}
-        return {
-            (session, looks.patterns[column])
-            for script, column in flagged
-            for session in range(script, workload.sessions.stop, len(scripts))
-            if session in workload.sessions
-        }
-
-    return above(ROUNDING), above(-ROUNDING)
+    certain: set[Pair] = set()
+    possible: set[Pair] = set()
+    for start in range(0, len(workload.sessions), _SCORED_AT_ONCE):
+        numbers, sessions = workload.sessions[start:][:_SCORED_AT_ONCE], scorer.new_sessions()
+        scripts = list(map(workload.script, numbers))
+        uploads = Uploads(
+            np.array([sessions.open() for _ in scripts]),
+            np.array([len(script.points) for script in scripts]),
+            np.array([script.ends for script in scripts]),
+            np.concatenate([script.points for script in scripts], dtype=POINT),
+        )
+        looks = scorer.step(sessions, uploads, heads, budget)
+        margins = (looks.scores - looks.thresholds) / np.maximum(1, abs(looks.scores))
+        for pairs, margin in ((certain, ROUNDING), (possible, -ROUNDING)):
+            for row, column in np.argwhere(margins > margin):
+                pairs.add((numbers[looks.uploads[row]], looks.patterns[column]))
+    return certain, possible
 
 
 @cache

@@ -67,10 +67,10 @@ def changelog_share(broker: str, workload: Workload, folder: Path) -> float:
     early, late = [], []
     for session in workload.sessions:
         script, phase = workload.script(session), session / len(workload.sessions)
-        half = len(script.values) // 2
+        half, uploads = len(script.values) // 2, script.uploads
         early += [(session, value) for value in script.values[:half]]
-        for upload, value in zip(script.uploads[half:], script.values[half:], strict=True):
-            second = upload["t"][0] // 1000 - script.uploads[half]["t"][0] // 1000
+        for upload, value in zip(uploads[half:], script.values[half:], strict=True):
+            second = upload["t"][0] // 1000 - uploads[half]["t"][0] // 1000
             late += [(second + phase, session, value)] if second < REAL_SECONDS else []
     late.sort()
     with closing(Deployment(broker, workload)) as game:

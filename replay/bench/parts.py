@@ -17,7 +17,7 @@ SLOW_PEERS = {
     ("plain_faust", "A"): 14,
 }
 """How many sessions each slow peer is given. The whole workload would take it hours."""
-REAL_TIME_SESSIONS = 2000
+REAL_TIME_SESSIONS, ENCODED_SESSIONS = 2000, 400
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Bench:
 
     def throughput(self) -> None:
         rates = {name: self._rates(name) for name in "ABC"}
-        rates["B"]["encoder"] = throughput.encoder_limit(workload("B"))
+        rates["B"]["encoder"] = throughput.encoder_limit(workload("B", ENCODED_SESSIONS))
         ours = {name: rates[name]["tapwatch"] for name in rates}
         self.figures.update(
             points_per_cpu_second=rates,
@@ -56,13 +56,12 @@ class Bench:
         )
 
     def changelog(self) -> None:
-        some = workload("C").of(range(REAL_TIME_SESSIONS))
+        some = workload("C", REAL_TIME_SESSIONS)
         self.figures["changelog_share"] = pacing.changelog_share(self.broker, some, self.folder)
 
     def workers(self) -> None:
-        one, two = (
-            throughput.shared_by(n, self.broker, workload("B"), self.folder) for n in (1, 2)
-        )
+        load = workload("B")
+        one, two = (throughput.shared_by(n, self.broker, load, self.folder) for n in (1, 2))
         self.figures["two_worker_overhead"] = one / two - 1
 
     def scale(self) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from replay.bench.deployment import Deployment
 from replay.bench.worker import Worker
-from replay.bench.workloads import Workload, workload
+from replay.bench.workloads import Workload, first_points, workload
 from streams.kafka.topics import PARTITIONS
 
 ACTIVE, OPEN = 100_000, 1_000_000
@@ -16,10 +16,7 @@ _UPLOADS = 3
 
 
 def scale(broker: str, folder: Path, active: int = ACTIVE, opened: int = OPEN) -> dict[str, float]:
-    def first_points(start: int, stop: int) -> Workload:
-        return workload("A").of(range(start, stop), slice(1))
-
-    uploads, found = workload("B"), {}
+    uploads, found = workload("B", active, 2 * _UPLOADS), {}
     with closing(Deployment(broker, uploads)) as game:
         state = folder / game.settings.prefix
         with Worker(game.settings, state) as worker:
@@ -28,17 +25,17 @@ def scale(broker: str, folder: Path, active: int = ACTIVE, opened: int = OPEN) -
             base = _cost(game, worker, uploads.of(range(active), slice(_UPLOADS)), stop=True)
             found["rss_mb_100k"], found["points_per_cpu_second_100k"] = worker.peak_mb(), 1 / base
 
-        game.fill(probe := first_points(opened, opened + PARTITIONS))
+        game.fill(probe := first_points(range(opened, opened + PARTITIONS)))
         with Worker(game.settings, state) as worker:
             found["restart_s"] = _until_scoring(worker, probe)
             worker.terminate()
             worker.await_stopped()
 
         shutil.rmtree(state)
-        game.fill(probe := first_points(opened + PARTITIONS, opened + 2 * PARTITIONS))
+        game.fill(probe := first_points(range(opened + PARTITIONS, opened + 2 * PARTITIONS)))
         with Worker(game.settings, state) as worker:
             found["restart_empty_s"] = _until_scoring(worker, probe)
-            _cost(game, worker, first_points(active, opened), stop=False)
+            _cost(game, worker, first_points(range(active, opened)), stop=False)
             again = uploads.of(range(active), slice(_UPLOADS, 2 * _UPLOADS))
             found["million_cost_ratio"] = _cost(game, worker, again, stop=True) / base
             found["rss_mb_million"] = worker.peak_mb()

@@ -5,8 +5,6 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import numpy as np
-
 from detector.errors import TapwatchError
 from detector.points import HUMAN
 from detector.touch.features.windows import session_windows
@@ -73,7 +71,7 @@ def peer(name: str, game: Deployment, workload: Workload, folder: Path) -> float
 
 def encoder_limit(workload: Workload) -> float:
     """Measure the encoder alone, on the workload's windows in one batch."""
-    sessions = [np.concatenate(script.uploads) for script in workload.scripts]
+    sessions = [script.points for script in workload.scripts.values()]
     network, windows = TouchScorer.load().network, session_windows(sessions)[0]
     network.encode(windows)
     began, rounds = time.process_time(), 0

@@ -1,21 +1,21 @@
-"""Simulated input: a few hundred distinct sessions, each played under many keys, interleaved."""
+"""Simulated input, interleaved. No two sessions are alike, as that would be a recording."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detector.points import HUMAN, Points
+from detector.points import HUMAN, POINT, EventType, Points
 from replay.chaos.traffic import CHEATS
 from replay.data import arena
 from replay.data.simulator import play
 from streams.lanes import Lane
 from streams.messages import encode_message
 
-SESSIONS, DISTINCT = 10_000, 400
+SESSIONS = 10_000
 EVENTS, FINE_EVENTS = 121, 41
 """Sessions hold whole windows, so that a point costs as many looks as in an endless session."""
 CHEAT_EVERY = 7
@@ -27,42 +27,46 @@ Rng = np.random.Generator
 Integers = NDArray[np.int64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Script:
-    """What one session sends."""
+    """What one session sends. Message `i` holds the next `counts[i]` points."""
 
     label: str
-    uploads: Sequence[Points]
+    points: Points
+    counts: Integers
     values: Sequence[bytes]
     ends: bool
+
+    @property
+    def uploads(self) -> list[Points]:
+        return np.split(self.points, self.counts.cumsum()[:-1])
 
 
 @dataclass(frozen=True)
 class Workload:
-    """Session `n` follows script `n % len(scripts)`, and sends the messages in `part`."""
+    """Each of `sessions` follows its own script, and sends the messages in `part`."""
 
     name: str
     lane: Lane
-    scripts: Sequence[Script]
-    sessions: range = range(SESSIONS)
+    scripts: Mapping[int, Script] = field(repr=False)
+    sessions: range
     part: slice = field(default_factory=lambda: slice(None))
 
     def of(self, sessions: range, part: slice = slice(None)) -> Self:
         return replace(self, sessions=sessions, part=part)
 
     def script(self, session: int) -> Script:
-        return self.scripts[session % len(self.scripts)]
+        return self.scripts[session]
 
     @cached_property
     def points(self) -> int:
-        sizes = [sum(map(len, script.uploads[self.part])) for script in self.scripts]
-        return int(self._spread(sizes).sum())
+        return sum(int(self.scripts[n].counts[self.part].sum()) for n in self.sessions)
 
     @property
     def pace(self) -> float:
         """The points that a player sends in a second."""
-        sessions = [np.concatenate(script.uploads)["t"] for script in self.scripts]
-        return float(1000 * sum(map(len, sessions)) / sum(map(np.ptp, sessions)))
+        times = [script.points["t"] for script in self.scripts.values()]
+        return float(1000 * sum(map(len, times)) / sum(map(np.ptp, times)))
 
     @cached_property
     def order(self) -> tuple[Integers, Integers]:
@@ -70,7 +74,7 @@ class Workload:
 
         Sessions start within the first third, so their looks do not all fall together.
         """
-        counts = self._spread([len(script.values[self.part]) for script in self.scripts])
+        counts = np.array([len(self.scripts[n].counts[self.part]) for n in self.sessions])
         owners = np.repeat(np.arange(len(counts)), counts)
         places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
         starts = np.random.default_rng(0).uniform(0, 0.5, len(counts))
@@ -79,12 +83,9 @@ class Workload:
 
     def messages(self) -> Iterator[tuple[int, bytes]]:
         """Yield the session and the value of every message, in the order in which they are sent."""
-        values = [script.values[self.part] for script in self.scripts]
+        values = {session: self.scripts[session].values[self.part] for session in self.sessions}
         for session, place in zip(*(each.data for each in self.order), strict=True):
-            yield session, values[session % len(values)][place]
-
-    def _spread(self, by_script: Sequence[int]) -> Integers:
-        return np.asarray(np.array(by_script)[np.array(self.sessions) % len(by_script)])
+            yield session, values[session][place]
 
 
 def record(lane: Lane, label: str, rng: Rng, fine: bool = False) -> Points:
@@ -108,18 +109,31 @@ def _by_second(points: Points) -> list[Points]:
 _CUTS = {"A": _by_count(1), "B": _by_count(UPLOAD), "C": _by_second, "positions": _by_second}
 
 
-@cache
-def workload(name: str, distinct: int = DISTINCT) -> Workload:
-    lane, scripts = Lane.POSITIONS if name == "positions" else Lane.TOUCHES, []
-    for number in range(distinct):
+def workload(name: str, sessions: int = SESSIONS, uploads: int | None = None) -> Workload:
+    """Simulate this many sessions, a few milliseconds each, and keep their first `uploads`."""
+    lane, scripts = Lane.POSITIONS if name == "positions" else Lane.TOUCHES, {}
+    for number in range(sessions):
         turn, place = divmod(number, CHEAT_EVERY)
         label = HUMAN if place else CHEATS[lane][turn % len(CHEATS[lane])]
         points = record(lane, label, np.random.default_rng([1, number]), fine=name == "C")
-        uploads, ends = _CUTS[name](points), number % END_EVERY == 1
+        whole = _CUTS[name](points)
+        kept = whole[:uploads]
+        ends = number % END_EVERY == 1 and len(kept) == len(whole)
         player, segment = (None, None) if name == "A" else (f"player-{number}", "simulated")
         values = [
-            encode_message(each, player=player, segment=segment, end=ends and each is uploads[-1])
-            for each in uploads
+            encode_message(each, player=player, segment=segment, end=ends and each is kept[-1])
+            for each in kept
         ]
-        scripts.append(Script(label, uploads, values, ends))
-    return Workload(name, lane, scripts)
+        counts = np.array([len(each) for each in kept])
+        scripts[number] = Script(label, points[: counts.sum()].copy(), counts, values, ends)
+    return Workload(name, lane, scripts, range(sessions))
+
+
+def first_points(sessions: range) -> Workload:
+    """Sessions that have sent one point so far."""
+    points, one = np.zeros((len(sessions), 1), POINT), np.ones(1, np.int64)
+    for name in ("t", "x", "y"):
+        points[name] = np.random.default_rng([4, ord(name)]).integers(1000, size=points.shape)
+    points["type"] = EventType.DRAG
+    scripts = (Script(HUMAN, each, one, (encode_message(each),), False) for each in points)
+    return Workload("A", Lane.TOUCHES, dict(zip(sessions, scripts, strict=True)), sessions)

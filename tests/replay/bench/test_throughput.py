@@ -11,7 +11,7 @@ from replay.bench.workloads import workload
 
 
 def test_a_workers_alerts_pass_the_check_and_wrong_ones_do_not(kafka, tmp_path, monkeypatch):
-    load = workload("B", 15).of(range(30))
+    load = workload("B", 30)
     monkeypatch.setitem(deployment.HUMANS, load.lane, 100)
     monkeypatch.setitem(deployment.PATTERNS, load.lane, ())
     with closing(deployment.Deployment(kafka, load)) as played:

@@ -1,16 +1,17 @@
 import json
+from itertools import combinations
 
 import numpy as np
 import pytest
 
-from replay.bench.workloads import UPLOAD, workload
-
-DISTINCT = 8
+from detector.recording.matching import THRESHOLD, common_windows, verify
+from detector.recording.tracker import track_whole
+from replay.bench.workloads import UPLOAD, first_points, workload
 
 
 @pytest.mark.parametrize("name", ["A", "B", "C", "positions"])
 def test_every_session_sends_its_whole_script_in_order(name):
-    load = workload(name, DISTINCT).of(range(5, 25))
+    load = workload(name, 25).of(range(5, 25))
     sent = {session: [] for session in load.sessions}
     for session, value in load.messages():
         sent[session].append(value)
@@ -20,19 +21,31 @@ def test_every_session_sends_its_whole_script_in_order(name):
 
 
 def test_all_sessions_are_live_halfway():
-    sessions, _ = workload("B", DISTINCT).of(range(200)).order
+    sessions, _ = workload("B", 200).order
     early, late = np.array_split(sessions, 2)
     assert set(early) == set(late) == set(range(200))
 
 
 def test_a_and_b_are_the_same_points_cut_differently():
-    single, uploads = (workload(name, DISTINCT).scripts[1].uploads for name in "AB")
+    single, uploads = (workload(name, 8).scripts[1].uploads for name in "AB")
     assert {len(each) for each in single} == {1}
     assert {len(each) for each in uploads[:-1]} == {UPLOAD}
     assert np.concatenate(single).tolist() == np.concatenate(uploads).tolist()
 
 
 def test_a_part_holds_only_its_uploads():
-    load = workload("B", DISTINCT).of(range(3), slice(1, 3))
+    load = workload("B", 8).of(range(3), slice(1, 3))
     assert load.points == 3 * 2 * UPLOAD
     assert [v for n, v in load.messages() if n == 2] == load.scripts[2].values[1:3]
+
+
+def test_no_session_is_a_recording_of_another():
+    _, logs = track_whole([script.points for script in workload("B", 30).scripts.values()])
+    matches = [verify(a, b, common_windows(a, b)) for a, b in combinations(logs, 2)]
+    assert not [each for each in matches if each and (each.resent or each.score > THRESHOLD)]
+
+
+def test_sessions_of_one_point_can_have_any_numbers():
+    load = first_points(range(500, 510))
+    assert load.points == 10
+    assert sorted(session for session, _ in load.messages()) == list(range(500, 510))
