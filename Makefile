@@ -66,7 +66,7 @@ $(BIN)/pip:
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python \
-		--constraint constraints.txt --editable '.[dev]'
+		--constraint constraints.txt --editable '.[dev,msk]'
 	@touch $@
 
 # Numba caches the kernels beside their source, so that no later command waits for the compiler.

@@ -1,6 +1,7 @@
 """The `tapwatch` command. A subcommand's module is imported only when it is run."""
 
 import io
+import os
 import sys
 import tomllib
 from pathlib import Path
@@ -48,6 +49,9 @@ def main(arguments: list[str] | None = None) -> None:
         app.command(target, name=name, help=None if [name] == chosen else summary)
     try:
         app(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As after `| head`. Python would fail again, flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except TapwatchError as error:
         sys.exit(f"tapwatch: {' '.join(str(error).splitlines())}")
     except KeyboardInterrupt:

@@ -12,6 +12,7 @@ from streams.lanes import Lane
 
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_KEY_BYTES = 512
+BARE_POINT = "a touch needs an action or a type; positions have a topic of their own"
 MAX_NAME_LENGTH = 256
 """The most characters in the name of a player, a segment or a device."""
 
@@ -76,6 +77,16 @@ class TouchMessage(_Envelope, gc=False):
     action: ActionName | None = None
     type: TypeName | None = None
     points: list[Point] | None = None
+
+    def has_bare_point(self) -> bool:
+        """Whether a point has neither an action nor a type, as an avatar's position has."""
+        if self.points is None:
+            return self.action is None and self.type is None and self.x is not UNSET
+        for point in self.points:  # noqa: SIM110 (A generator would take three times as long.)
+            if point.action is None and point.type is None:
+                return True
+        return False
+
     device: Label = None
 
 

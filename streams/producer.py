@@ -11,10 +11,11 @@ from confluent_kafka import KafkaError, KafkaException
 
 from detector.errors import TapwatchError
 from detector.points import Recording
-from streams.kafka.clients import new_producer
+from streams.kafka.clients import COMPRESSED, new_producer
 from streams.kafka.lookup import count_partitions
 from streams.lanes import Lane, lane_of
 from streams.messages import (
+    BARE_POINT,
     MAX_KEY_BYTES,
     Message,
     Point,
@@ -57,7 +58,7 @@ class PointProducer(Generic[P]):
             "delivery.report.only.error": True,
             "on_delivery": self._on_delivery,
         }
-        self._producer = new_producer(connection, options)
+        self._producer = new_producer(connection, COMPRESSED | options)
         self._waiting: dict[bytes, Any] = {}
         self._losses: deque[str] = deque()
         self._lock, self._closed = threading.RLock(), threading.Event()
@@ -149,11 +150,13 @@ class PointProducer(Generic[P]):
     def _checked(self, session: str, fields: dict[str, Any]) -> Any:
         """Read the fields as a worker would, so that a fault is raised here and not rejected."""
         try:
-            return msgspec.json.decode(
-                msgspec.json.encode(fields, enc_hook=_plain), type=self._kind
-            )
+            value = msgspec.json.encode(fields, enc_hook=_plain)
+            message = msgspec.json.decode(value, type=self._kind)
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise TapwatchError(f"session {session!r}: {error}") from None
+        if isinstance(message, TouchMessage) and message.has_bare_point():
+            raise TapwatchError(f"session {session!r}: {BARE_POINT}")
+        return message
 
     def _tick(self, linger: float) -> None:
         while not self._closed.wait(linger):

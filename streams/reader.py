@@ -17,7 +17,7 @@ from streams.settings import Connection
 
 T = TypeVar("T")
 
-_BATCH = 1000
+_BATCH, _DAY_MS = 1000, 86_400_000
 _STALL_POLLS = 300
 """At 0.2 s each they take a minute, which is longer than a group waits for a dead member."""
 
@@ -127,4 +127,7 @@ class AlertReader(TopicReader[Alert]):
         require_format(
             "an alert", msgspec.json.decode(value, type=_Format).format, _Format().format
         )
-        return decode_alert(value)
+        alert, (_, written) = decode_alert(value), message.timestamp()
+        if alert.time > written + _DAY_MS > _DAY_MS:  # Release 0.1.0 believed any stamp on input.
+            return msgspec.structs.replace(alert, time=written)
+        return alert

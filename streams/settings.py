@@ -28,6 +28,15 @@ from detector.interface import DEFAULT_BUDGET
 from streams.lanes import Lane
 
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})")
+_PRIVATE_URL = r"https://[^\s@]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?/\S*"
+_PAIRS = r"^[A-Za-z]+=[^,]+(, *[A-Za-z]+=[^,]+)*$"
+_CREDENTIALS = {
+    "OAUTHBEARER": [
+        f"sasl.oauthbearer.{name}" for name in ("token.endpoint.url", "client.id", "client.secret")
+    ],
+    "AWS_MSK_IAM": ["aws.region"],
+}
+"""What each mechanism needs. The others need a name and a password."""
 _LOWER = BeforeValidator(lambda text: str(text).lower())
 _UPPER = BeforeValidator(lambda text: str(text).upper())
 _Secret = Annotated[SecretStr | None, Parameter(parse=False)]
@@ -76,13 +85,24 @@ class Connection(BaseSettings):
         Literal["plaintext", "ssl", "sasl_plaintext", "sasl_ssl"], _LOWER
     ] = "plaintext"
     """librdkafka's security.protocol."""
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _UPPER] = (
-        "SCRAM-SHA-512"
-    )
-    """librdkafka's sasl.mechanism."""
+    sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"], _UPPER
+    ] = "SCRAM-SHA-512"
+    """librdkafka's sasl.mechanism, or AWS_MSK_IAM for Amazon MSK."""
     sasl_username: str | None = None
     """librdkafka's sasl.username. The password is TAPWATCH_SASL_PASSWORD, or in the file."""
     sasl_password: _Secret = None
+    sasl_oauthbearer_token_endpoint_url: str | None = None
+    """Where OAUTHBEARER gets its tokens: an https URL, or http on this machine."""
+    sasl_oauthbearer_client_id: str | None = None
+    """Its secret is TAPWATCH_SASL_OAUTHBEARER_CLIENT_SECRET, or in the file."""
+    sasl_oauthbearer_client_secret: _Secret = None
+    sasl_oauthbearer_scope: str | None = None
+    """The scope to ask for, if the token server needs one."""
+    sasl_oauthbearer_extensions: str | None = Field(default=None, pattern=_PAIRS)
+    """NAME=VALUE pairs for the broker, with commas between."""
+    aws_region: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
+    """The region of the MSK cluster, for AWS_MSK_IAM."""
     ssl_ca_location: FilePath | None = None
     """The CA's certificate, in place of the system's."""
     ssl_certificate_location: FilePath | None = None
@@ -114,6 +134,10 @@ class Connection(BaseSettings):
         return self._lane
 
     @property
+    def uses_tokens(self) -> bool:
+        return self.security_protocol.startswith("sasl") and self.sasl_mechanism in _CREDENTIALS
+
+    @property
     def input_topic(self) -> str:
         return f"{self.prefix}.{self.lane}"
 
@@ -140,12 +164,19 @@ class Connection(BaseSettings):
                 raise ValueError("must be HOST:PORT, or several with commas between")
         return ",".join(addresses)
 
+    @field_validator("sasl_oauthbearer_token_endpoint_url")
+    @classmethod
+    def _check_endpoint(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(_PRIVATE_URL, url):
+            raise ValueError("must be an https URL with no password in it, or http on loopback")
+        return url
+
     @model_validator(mode="after")
     def _check_security(self) -> Self:
-        if self.security_protocol.startswith("sasl") and not (
-            self.sasl_username and self.sasl_password
-        ):
-            raise ValueError(f"{self.security_protocol} needs sasl.username and sasl.password")
+        if self.security_protocol.startswith("sasl"):
+            needed = _CREDENTIALS.get(self.sasl_mechanism, ["sasl.username", "sasl.password"])
+            if not all(getattr(self, name.replace(".", "_")) for name in needed):
+                raise ValueError(f"{self.security_protocol} needs {' and '.join(needed)}")
         if bool(self.ssl_certificate_location) != bool(self.ssl_key_location):
             raise ValueError("ssl.certificate.location and ssl.key.location go together")
         return self

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from replay.harness.broker import LocalKafka, why_no_kafka
+from replay.harness.broker import JARS, LocalKafka, why_no_kafka
 from streams.settings import Settings
 
 _SHARED_BROKER = pytest.StashKey[str | None]()
@@ -58,26 +58,48 @@ def kafka_jars():
         (pytest.fail if os.environ.get("TAPWATCH_REQUIRE_KAFKA") else pytest.skip)(cause)
 
 
+def _certify(folder):
+    """Make a CA as people do, with no key usage, and have it sign for the broker."""
+    new = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    for options in (
+        "-subj /CN=ca -keyout ca.key -out ca.crt",
+        "-subj /CN=broker -keyout broker.key -out broker.crt -CA ca.crt -CAkey ca.key"
+        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+    ):
+        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
+    parts = (folder / name for name in ("broker.key", "broker.crt"))
+    (folder / "broker.pem").write_text("".join(part.read_text() for part in parts))
+    return folder / "ca.crt"
+
+
 @pytest.fixture(scope="session")
 def local_kafka(kafka_jars, tmp_path_factory):
-    """A node that tests may restart. Its spare port takes SCRAM over TLS, and checks ACLs."""
+    """A node that tests may restart. Its spare port checks ACLs, and takes SASL over TLS.
+
+    Like a managed service, it refuses some settings of the topics whose names start with `managed`.
+    """
     folder = tmp_path_factory.mktemp("kafka")
     kafka = LocalKafka(folder)
-    kafka.certificate = folder / "certificate.pem"
-    store = ["-alias", "kafka", "-keystore", folder / "keys.p12", "-storepass", "only-a-test"]
-    subject = ["-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1", "-keyalg", "EC"]
-    for action in (["-genkeypair", *subject], ["-exportcert", "-rfc", "-file", kafka.certificate]):
-        subprocess.run(["keytool", *action, *store], check=True, capture_output=True)
+    kafka.certificate = _certify(folder)
+    policy = Path(__file__).with_name("ManagedPolicy.java")
+    subprocess.run(
+        ["javac", "-proc:none", "-cp", JARS / "*", "-d", folder / "plugins", policy], check=True
+    )
     kafka.extra = f"""
         listeners=PLAINTEXT://{kafka.address},SASL_SSL://127.0.0.1:{kafka.spare_port},\
             CONTROLLER://127.0.0.1:{kafka.controller_port}
-        ssl.keystore.location={folder}/keys.p12
-        ssl.keystore.password=only-a-test
-        sasl.enabled.mechanisms=SCRAM-SHA-512
+        ssl.keystore.type=PEM
+        ssl.keystore.location={folder}/broker.pem
+        sasl.enabled.mechanisms=SCRAM-SHA-512,OAUTHBEARER
         listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=\
             org.apache.kafka.common.security.scram.ScramLoginModule required;
+        listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=\
+            org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+            unsecuredLoginStringClaim_sub="broker";
+        listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000
         authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
         super.users=User:ANONYMOUS
+        create.topic.policy.class.name=ManagedPolicy
     """
     with kafka:
         yield kafka

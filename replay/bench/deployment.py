@@ -16,7 +16,7 @@ from replay.bench.workloads import Workload, record
 from replay.chaos.audit import ROUNDING
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
-from streams.kafka.clients import new_admin, new_producer
+from streams.kafka.clients import COMPRESSED, new_admin, new_producer
 from streams.kafka.reading import read_partition
 from streams.kafka.topics import PARTITIONS, prepare_topics
 from streams.lanes import Lane
@@ -28,7 +28,7 @@ from streams.settings import Settings
 HUMANS = {Lane.TOUCHES: 1000, Lane.POSITIONS: 100}
 PATTERNS = {Lane.TOUCHES: NOVEL, Lane.POSITIONS: BOTS}
 _EXAMPLES, _SCORED_AT_ONCE = 5, 400
-_BATCHING = {"linger.ms": 10, "queue.buffering.max.messages": 500_000}
+_BATCHING = COMPRESSED | {"linger.ms": 10, "queue.buffering.max.messages": 500_000}
 
 Pair = tuple[int, str]
 """A session and a pattern."""

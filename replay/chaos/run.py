@@ -68,7 +68,6 @@ def run_chaos(
         )
         for name in WORKERS:
             fleet.stop(name)
-    print(f"Workers that were fenced, and exited: {len(fleet.exits)}")
     return audit(settings, PARTITIONS, scorer, updates.find)
 
 

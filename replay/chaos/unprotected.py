@@ -11,8 +11,9 @@ from streams.state import changelog
 class PlainWriter(Writer):
     """Writes the same records in the same order, each step delivered before the next."""
 
-    def __init__(self, connection: Connection, name: str) -> None:
+    def __init__(self, connection: Connection, name: str, *_: object) -> None:
         self._name, self._last_offset = name, -1
+        self._waiting = lambda _: None
         self._producer = new_producer(connection)
 
     def fence(self) -> None:

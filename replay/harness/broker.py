@@ -1,7 +1,8 @@
-"""Apache Kafka on loopback, as a child process. It runs from a clone, after `make kafka-jars`."""
+"""Apache Kafka on loopback, as child processes. It runs from a clone, after `make kafka-jars`."""
 
+import secrets
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -13,53 +14,92 @@ from streams.kafka.clients import new_admin
 from streams.settings import Connection
 
 _ROOT = Path(__file__).parents[2]
-TOOL = _ROOT / "deploy/kafka/tool"
+TOOL, JARS = _ROOT / "deploy/kafka/tool", _ROOT / "build/kafka/libs"
 _START_SECONDS = 180
+_SMALL_HEAP = ("env", "KAFKA_JAVA_FLAGS=-Xmx320m -XX:+UseSerialGC -XX:TieredStopAtLevel=1")
 
 
 def why_no_kafka() -> str | None:
-    if not (_ROOT / "build/kafka/libs/.fetched").exists():
+    if not (JARS / ".fetched").exists():
         return "Apache Kafka has not been fetched; run `make kafka-jars` (needs Java 17+ and Maven)"
     return None if shutil.which("java") else "Apache Kafka needs Java 17+"
 
 
 class LocalKafka:
-    """Runs for the length of a `with` block. Lines in `extra` override its settings."""
+    """One node, for the length of a `with` block. Lines in `extra` override its settings."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, number: int = 1, cluster_id: str | None = None) -> None:
         self.port, self.controller_port, self.spare_port = free_ports(3)
-        self.address, self.extra = f"127.0.0.1:{self.port}", ""
+        self.number, self.address, self.extra = number, f"127.0.0.1:{self.port}", ""
         self._folder = folder
+        serve = [str(TOOL.with_name("serve")), *map(str, (folder, self.port, self.controller_port))]
+        self._command = [*_SMALL_HEAP, *serve, cluster_id] if cluster_id else serve
 
     def __enter__(self) -> Self:
+        self.launch()
+        self.await_serving()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def launch(self) -> None:
+        """Start the node without waiting for it. After `kill`, it has the same data and port."""
         if cause := why_no_kafka():
             raise TapwatchError(cause)
         self._folder.mkdir(parents=True, exist_ok=True)
         (self._folder / "extra.properties").write_text(self.extra)
-        self._start()
-        return self
+        self._process = Process(self._command, self._folder / "log")
 
-    def __exit__(self, *_: object) -> None:
-        self._process.kill()
-
-    def restart(self) -> None:
-        """Kill the broker, and start it again on the same data and port."""
-        self._process.kill()
-        self._start()
-
-    def _start(self) -> None:
-        command = (TOOL.with_name("serve"), self._folder, str(self.port), str(self.controller_port))
-        self._process = Process(command, self._folder / "log")
+    def await_serving(self) -> None:
         connection = Connection(broker=self.address, security_protocol="plaintext")
         admin = new_admin(connection, on_error=lambda _: None)
 
-        def answers() -> bool:
+        def listed() -> bool:
             with suppress(KafkaException):
-                return bool(admin.list_topics(timeout=1).brokers)
+                return self.number in admin.list_topics(timeout=1).brokers
             return False
 
         try:
-            self._process.wait_for(answers, 0.1, _START_SECONDS)
+            self._process.wait_for(listed, 0.1, _START_SECONDS)
         except BaseException:
-            self._process.kill()
+            self.kill()
             raise
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def restart(self) -> None:
+        self.kill()
+        self.__enter__()
+
+
+class LocalCluster:
+    """Three nodes, numbered from 1, that replicate everything and go on when one is lost."""
+
+    def __init__(self, folder: Path) -> None:
+        cluster_id = secrets.token_hex(11)[:21] + "A"
+        self.nodes = {n: LocalKafka(folder / str(n), n, cluster_id) for n in (1, 2, 3)}
+        self.address = ",".join(node.address for node in self.nodes.values())
+        voters = (f"{n}@127.0.0.1:{node.controller_port}" for n, node in self.nodes.items())
+        shared = f"""
+            controller.quorum.voters={",".join(voters)}
+            offsets.topic.replication.factor=3
+            transaction.state.log.replication.factor=3
+            transaction.state.log.min.isr=2
+        """
+        for number, node in self.nodes.items():
+            node.extra = f"{shared}node.id={number}"
+
+    def __enter__(self) -> Self:
+        with ExitStack() as undo:
+            for node in self.nodes.values():  # None can serve until a majority has started.
+                node.launch()
+                undo.callback(node.kill)
+            for node in self.nodes.values():
+                node.await_serving()
+            self._running = undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()

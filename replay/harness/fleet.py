@@ -1,4 +1,4 @@
-"""Workers under a supervisor, which starts again any that was fenced."""
+"""Several workers of one deployment. It is an error for one of them to exit unasked."""
 
 import signal
 import time
@@ -19,8 +19,6 @@ class Fleet:
 
     def __init__(self, settings: Settings, folder: Path, load: Callable[[], AnyScorer]) -> None:
         self.workers: dict[str, WorkerProcess] = {}
-        self.exits: list[str] = []
-        """The last log line of each worker that was fenced. Any other unasked exit is an error."""
         self._settings, self._folder, self._load = settings, folder, load
         self._started: list[WorkerProcess] = []
 
@@ -69,17 +67,14 @@ class Fleet:
 
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while self._supervise() or not condition():
+        while not condition():
+            self._check()
             if time.monotonic() > deadline:
                 raise TapwatchError(f"waited {PATIENCE_SECONDS} s for {what}; see {self._folder}")
             time.sleep(0.02)
 
-    def _supervise(self) -> bool:
-        """Start again the workers that have exited, and say whether there were any."""
-        exited = {name: each for name, each in self.workers.items() if each.exit_code is not None}
-        for name, worker in exited.items():
-            self.exits.append(worker.log.read_text().strip().rpartition("\n")[2])
-            if "was fenced" not in self.exits[-1]:
-                raise TapwatchError(f"worker {name} died: {self.exits[-1][-3000:]}")
-            self.start(name)
-        return bool(exited)
+    def _check(self) -> None:
+        for name, worker in self.workers.items():
+            if worker.exit_code is not None:
+                last = worker.log.read_text().strip().rpartition("\n")[2]
+                raise TapwatchError(f"worker {name} died: {last[-3000:]}")

@@ -8,12 +8,12 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from replay.playback.schedule import Upload
 from replay.playback.spool import Entry
-from streams.kafka.clients import new_producer
+from streams.kafka.clients import COMPRESSED, new_producer
 from streams.messages import Alert, encode_message
 from streams.reader import AlertReader
 from streams.settings import Connection
 
-_BATCHING = {"linger.ms": 30, "delivery.report.only.error": True}
+_BATCHING = COMPRESSED | {"linger.ms": 30, "delivery.report.only.error": True}
 """The embedded broker serves one batch a partition per fetch, so batches must be large."""
 _LINES = msgspec.json.Encoder()
 

@@ -1,6 +1,6 @@
 """Printing a topic's records: a table on a terminal, JSON Lines anywhere else."""
 
-import os
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -30,20 +30,24 @@ class Listing(Generic[T]):
     ) -> None:
         table = form == "table" or (form is None and sys.stdout.isatty())
         printer = TablePrinter(list(self.columns))
-        try:
-            for page in _pages(reader, wanted, follow, _PAGE if table else 1):
-                if table:
-                    printer.print([cell(each) for cell in self.columns.values()] for each in page)
-                else:
-                    sys.stdout.buffer.write(msgspec.json.encode(self.to_json(page[0])) + b"\n")
-                sys.stdout.flush()
-        except BrokenPipeError:  # As after `| head`. Python would fail again, flushing at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return
+        for page in _pages(reader, wanted, follow, _PAGE if table else 1):
+            if table:
+                printer.print([cell(each) for cell in self.columns.values()] for each in page)
+            else:
+                print_json(self.to_json(page[0]))
+            sys.stdout.flush()
         if table and not printer.started:
             print(f"No {self.noun} to show from {reader.topic}.")
         if reader.skipped:
             print(f"Skipped {reader.skipped:,} records that are not {self.noun}.", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    """Print one line of JSON Lines, in which no character can drive a terminal or reorder text."""
+    line = msgspec.json.encode(value).decode()
+    if not line.isprintable():
+        line = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in line)
+    sys.stdout.buffer.write(line.encode() + b"\n")
 
 
 def _pages(

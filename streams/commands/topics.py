@@ -17,16 +17,24 @@ def create(
 ) -> None:
     """Create the topics that are missing, and check those that exist.
 
+    An input topic or a changelog that has too few partitions is given more. Running workers follow.
+
     Parameters
     ----------
     partitions
         Of each input topic and its changelog, and so the most workers that can share the work.
-        By default what the topic has, or 12.
+        By default the most that either has, or 12.
     replicas
-        By default the broker's default.replication.factor.
+        Of each new topic. By default 3, or one on each broker of a smaller cluster.
     """
     connection = connection or Connection()
-    metadata = prepare_topics(connection, partitions, replicas)
+    found = prepare_topics(connection, partitions, replicas, mend=True)
+    done = dict.fromkeys(found.created, "created") | dict.fromkeys(found.grown, "partitions added")
+    done |= {topic: cause for topic, cause in found.unusable.items() if topic not in found.ids}
     for topic in vars(connection.topics).values():
-        state = "created" if topic in metadata.created else "in order"
-        print(f"{topic}: {state if topic in metadata.ids else metadata.unusable[topic]}")
+        notes = [done.get(topic, "in order")]
+        if topic in found.created and (refused := found.departures[topic]):
+            notes.append(f"the cluster refused {', '.join(refused)}")
+        if weakness := found.weaknesses.get(topic):
+            notes.append(f"losing a broker can lose records ({weakness})")
+        print(f"{topic}: {'; '.join(notes)}")

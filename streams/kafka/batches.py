@@ -1,49 +1,100 @@
-"""Have aiokafka hand over each batch of records in one piece.
+"""An aiokafka consumer that hands over batches of records in pieces, and not record by record.
 
-It takes every record through four layers of Python, which costs more than parsing the message. So
-each batch poses as one record. Checksums, aborted transactions and positions stay aiokafka's work.
+aiokafka takes every record through four layers of Python, which costs more than parsing the
+message, and unpacks a batch whole whatever its size. So each piece poses as one record. Checksums,
+aborted transactions and positions stay aiokafka's work. Other consumers are not affected.
 """
 
+import struct
+from collections import OrderedDict
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
-from aiokafka.consumer import fetcher
-from aiokafka.record.memory_records import MemoryRecords
+from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer.fetcher import FetchResult
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.record.default_records import DefaultRecordBatch
 
-from streams.kafka.fetches import Fetched
+from streams.kafka.unpacking import Piece, Unpacker
+
+_FRAME = struct.Struct(">qi")
+"""A batch starts with its first offset, and the number of bytes that follow."""
 
 
-class RecordBatch:
-    """What `getmany` returns in place of a record."""
+class BatchConsumer(AIOKafkaConsumer):  # type: ignore[misc]
+    """Its `getmany` returns `Piece`s."""
 
-    def __init__(self, batch: Any) -> None:
-        self._batch, self.offset = batch, batch.next_offset - 1
+    @property
+    def _fetcher(self) -> Any:
+        return self._own_fetcher
+
+    @_fetcher.setter
+    def _fetcher(self, fetcher: Any) -> None:
+        """`start` makes the fetcher, and may already fetch before it returns."""
+        self._own_fetcher = fetcher
+        if fetcher is not None:
+            fetcher._client = client = _Client(fetcher._client)
+            fetcher._records = _Results(client.fetched)
+
+
+class _Client:
+    """Keeps the bytes of the last fetch, to which aiokafka's compiled parser gives no access."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.fetched: dict[tuple[str, int], bytes] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._client, name)
+
+    async def send(self, node: int, request: Any, **options: Any) -> Any:
+        response = await self._client.send(node, request, **options)
+        if isinstance(request, FetchRequest):
+            self.fetched.clear()
+            for topic, partitions in response.topics:
+                self.fetched.update({(topic, each[0]): each[-1] for each in partitions})
+        return response
+
+
+class _Results(OrderedDict[tuple[str, int], Any]):
+    """The fetcher puts each partition's result here, with no `await` since `_Client.send`."""
+
+    def __init__(self, fetched: dict[tuple[str, int], bytes]) -> None:
+        super().__init__()
+        self._fetched, self._unpacker = fetched, Unpacker()
+
+    def __setitem__(self, partition: tuple[str, int], result: Any) -> None:
+        if isinstance(result, FetchResult):
+            records = result._partition_records
+            records._records = _Batches(self._fetched.pop(partition), self._unpacker)
+            records._consumer_record = lambda _partition, piece: piece
+        super().__setitem__(partition, result)
+
+
+class _Batches:
+    """Stands in for aiokafka's `MemoryRecords`. The broker may cut the last batch short."""
+
+    def __init__(self, data: bytes, unpacker: Unpacker) -> None:
+        self._data, self._unpacker, self._start, self._end = data, unpacker, 0, 0
+
+    def has_next(self) -> bool:
+        if self._start + _FRAME.size > len(self._data):
+            return False
+        self._end = self._start + _FRAME.size + _FRAME.unpack_from(self._data, self._start)[1]
+        return bool(self._end <= len(self._data))
+
+    def next_batch(self) -> Any:
+        raw, self._start = self._data[self._start : self._end], self._end
+        batch = DefaultRecordBatch(raw)
+        return batch if batch.is_control_batch else _Batch(batch, raw, self._unpacker)
+
+
+class _Batch:
+    def __init__(self, batch: Any, raw: bytes, unpacker: Unpacker) -> None:
+        self._batch, self._raw, self._unpacker = batch, raw, unpacker
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._batch, name)
 
-    def __iter__(self) -> Iterator[Self]:
-        yield self
-
-    def unpack(self, start: int) -> list[Fetched]:
-        """Its records from an offset on. The broker sends a batch whole, wherever a fetch began."""
-        records = list(self._batch)
-        if records and records[0].offset < start:
-            return [record for record in records if record.offset >= start]
-        return records
-
-
-class _Batches:
-    def __init__(self, data: bytes) -> None:
-        self._records = MemoryRecords(data)
-        self.has_next, self.size_in_bytes = self._records.has_next, self._records.size_in_bytes
-
-    def next_batch(self) -> Any:
-        batch = self._records.next_batch()
-        return batch if batch.is_control_batch else RecordBatch(batch)
-
-
-def hand_over_batches() -> None:
-    """This holds for every aiokafka consumer in the process."""
-    fetcher.MemoryRecords = _Batches
-    fetcher.PartitionRecords._consumer_record = staticmethod(lambda _partition, batch: batch)
+    def __iter__(self) -> Iterator[Piece]:
+        return self._unpacker.pieces(self._batch, self._raw)

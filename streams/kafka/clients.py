@@ -1,5 +1,6 @@
 """Kafka clients, all configured from the one `Connection`."""
 
+import asyncio
 import logging
 import ssl
 from collections.abc import Callable, Iterator
@@ -11,16 +12,19 @@ from confluent_kafka.admin import AdminClient
 from pydantic import SecretStr
 
 from detector.errors import TapwatchError
+from streams.kafka.tokens import Tokens, tokens_for
 from streams.settings import Connection
+
+COMPRESSED = {"compression.type": "lz4"}
+"""The options for producing input, which only Tapwatch reads."""
 
 
 def new_producer(connection: Connection, options: dict[str, Any] | None = None) -> Producer:
-    """An idempotent producer that places keys where Java's does. `options` are librdkafka's."""
-    defaults = {
-        "enable.idempotence": True,
-        "partitioner": "murmur2_random",
-        "compression.type": "lz4",
-    }
+    """An idempotent producer that places keys where Java's does. `options` are librdkafka's.
+
+    It compresses nothing by default: some stock clients read only gzip, which is too slow.
+    """
+    defaults = {"enable.idempotence": True, "partitioner": "murmur2_random"}
     return Producer(_config(connection) | defaults | (options or {}))
 
 
@@ -54,18 +58,44 @@ def explained(action: str) -> Iterator[None]:
 
 def aiokafka_options(connection: Connection) -> dict[str, Any]:
     """The same connection, in aiokafka's names."""
-    return {
+    options = {
         "bootstrap_servers": connection.broker.split(","),
         "security_protocol": connection.security_protocol.upper(),
         "ssl_context": _tls(connection) if connection.security_protocol.endswith("ssl") else None,
+    }
+    if connection.uses_tokens:
+        provider = _token_provider(tokens_for(connection))
+        return options | {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": provider}
+    return options | {
         "sasl_mechanism": connection.sasl_mechanism,
         "sasl_plain_username": connection.sasl_username,
         "sasl_plain_password": _reveal(connection.sasl_password),
     }
 
 
+def _token_provider(tokens: Tokens) -> Any:
+    from aiokafka.abc import AbstractTokenProvider  # Only workers need aiokafka.
+    from aiokafka.errors import KafkaConnectionError
+
+    class Provider(AbstractTokenProvider):  # type: ignore[misc]
+        extensions = staticmethod(tokens.extensions)
+
+        async def token(self) -> str:
+            try:
+                return (await asyncio.to_thread(tokens.current)).value
+            except TapwatchError as error:  # aiokafka then tries again, as for a broker.
+                raise KafkaConnectionError(str(error)) from error
+
+    return Provider()
+
+
 def _tls(connection: Connection) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=connection.ssl_ca_location)
+    """Check certificates as librdkafka does. Python's default is stricter from 3.13 on."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if connection.ssl_ca_location:
+        context.load_verify_locations(connection.ssl_ca_location)
+    else:
+        context.load_default_certs()
     if certificate := connection.ssl_certificate_location:
         password = _reveal(connection.ssl_key_password)
         context.load_cert_chain(certificate, connection.ssl_key_location, password)
@@ -73,13 +103,18 @@ def _tls(connection: Connection) -> ssl.SSLContext:
 
 
 def _config(connection: Connection) -> dict[str, Any]:
-    uses_sasl = connection.security_protocol.startswith("sasl")
-    kinds = ("security_", "ssl_", "sasl_") if uses_sasl else ("security_", "ssl_")
-    security = {
+    names: tuple[str, ...] = ("security_", "ssl_")
+    if connection.security_protocol.startswith("sasl") and not connection.uses_tokens:
+        names += ("sasl_mechanism", "sasl_username", "sasl_password")
+    security: dict[str, Any] = {
         name.replace("_", "."): _reveal(value)
         for name, value in connection
-        if name.startswith(kinds) and value is not None
+        if name.startswith(names) and value is not None
     }
+    if connection.uses_tokens:
+        tokens = tokens_for(connection)
+        tokens.current()  # librdkafka would not say why it got none.
+        security |= {"sasl.mechanism": "OAUTHBEARER", "oauth_cb": tokens.for_librdkafka}
     return security | {
         "bootstrap.servers": connection.broker,
         "client.id": "tapwatch",

@@ -1,7 +1,7 @@
 """What passes between the consumer's thread and the agent."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 class Fetched(Protocol):
@@ -13,6 +13,21 @@ class Fetched(Protocol):
     def offset(self) -> int: ...
     @property
     def timestamp(self) -> int: ...
+
+
+class Message(NamedTuple):
+    """A `Fetched` that was not made by aiokafka."""
+
+    key: bytes | None
+    value: bytes | None
+    offset: int
+    timestamp: int
+
+
+class Truncated(bytes):
+    """The start of a key or a value that is over the size limit, and had `length` bytes."""
+
+    length: int
 
 
 @dataclass
@@ -34,8 +49,13 @@ class Run:
     end: int
     records: list[Fetched] = field(default_factory=list)
     lag: int = 0
+    """How many offsets past `end` can be read now."""
+    undecided: int = 0
+    """How many more wait behind a transaction that is still open."""
     aged_out: bool = False
     """The topic no longer holds these offsets."""
+    ends_at: int | None = None
+    """Where the partition ends, if that is before `start`."""
     idle_at: int = 0
     """When the broker last said that there is nothing past `end`, in milliseconds; or 0."""
 

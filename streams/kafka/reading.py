@@ -1,6 +1,5 @@
 """Reading a topic's committed records. Everything but a worker's input is read through this."""
 
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import Any
@@ -12,7 +11,6 @@ from streams.kafka.clients import new_reader
 from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
-_TIMEOUT = 30
 _FATAL = (
     KafkaError._AUTO_OFFSET_RESET,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -34,12 +32,11 @@ class Reader:
         topic: str,
         starts: Mapping[int, int] | None = None,
         group: str | None = None,
-        wait_ms: int = 100,
     ) -> None:
         self.positions = dict(starts or {})
         self._topic, self._group, self._assigned = topic, group, group is None
         self._partitions = list(starts or range(count_partitions(connection, topic)))
-        options: dict[str, Any] = {"enable.partition.eof": True, "fetch.wait.max.ms": wait_ms}
+        options: dict[str, Any] = {"enable.partition.eof": True}
         if not starts:
             options["auto.offset.reset"] = "earliest"
         if group is None:
@@ -90,6 +87,8 @@ class Reader:
         if error is None or error.code() == KafkaError._PARTITION_EOF:
             number, after = message.partition() or 0, (message.offset() or 0) + (error is None)
             self.positions[number] = max(after, self.positions.get(number, 0))
+        elif error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and self._group is None:
+            pass  # librdkafka looks for a coordinator even where it joins no group.
         elif error.fatal() or error.code() in _FATAL:
             raise KafkaException(error)
         else:
@@ -103,10 +102,12 @@ class Reader:
         self._assigned = False
 
 
-def bounds(connection: Connection, topic: str, partition: int) -> tuple[int, int]:
+def bounds(
+    connection: Connection, topic: str, partition: int, seconds: float = 30
+) -> tuple[int, int]:
     """A partition's first offset and its end, open transactions included."""
     with closing(new_reader(connection, {"isolation.level": "read_uncommitted"})) as consumer:
-        return consumer.get_watermark_offsets(TopicPartition(topic, partition), _TIMEOUT)
+        return consumer.get_watermark_offsets(TopicPartition(topic, partition), seconds)
 
 
 def read_partition(
@@ -118,11 +119,3 @@ def read_partition(
         with closing(Reader(connection, topic, {partition: start})) as reader:
             for messages in reader.read_to({partition: end}):
                 yield from messages
-
-
-def await_first_record(connection: Connection, topic: str, stopping: threading.Event) -> bool:
-    """Wait until anything has ever been written to a topic. Returns False if stopped first."""
-    with closing(Reader(connection, topic, wait_ms=1000)) as reader:
-        while not (stopping.is_set() or any(reader.positions.values())):
-            reader.read(0.25)
-    return not stopping.is_set()

@@ -1,21 +1,34 @@
 """Writing records all or not at all, fenced against any earlier writer of the same name."""
 
+import time
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from detector.errors import TapwatchError
-from streams.base.logs import log
+from streams.base.logs import Throttle, log
 from streams.kafka.clients import new_producer
 from streams.settings import Connection
 
-_CALL_SECONDS = 5
+_CALL_SECONDS = 1
+_QUIET_SECONDS, _PATIENCE_SECONDS = 5, 300
 _ATTEMPTS = 60
-"""At `_CALL_SECONDS` each, a writer gives up after five minutes without a broker."""
+"""How often a transaction that the broker aborts is tried again."""
+
+# Closing a writer that gave up waiting cannot abort its transaction. Its successor does that.
+warnings.filterwarnings("ignore", "Producer abort_transaction failed during close")
+
+Waiting = Callable[[float], None]
+"""Is told, at least once a second, how long a writer has waited. It may raise to give up."""
 
 
-class FencedError(TapwatchError):
+class WriterError(TapwatchError):
+    """The writer is of no further use, and its last transaction may or may not have committed."""
+
+
+class FencedError(WriterError):
     """Another writer has taken over, or this one's transaction outlived its timeout."""
 
 
@@ -29,13 +42,25 @@ class Record(NamedTuple):
 
 
 class Writer:
-    """A transactional producer. Its methods raise FencedError, or KafkaException."""
+    """A transactional producer. Its methods raise WriterError, or KafkaException."""
 
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._name = name
-        self._last_offset = -1
-        options = {"transactional.id": name, "queue.buffering.max.kbytes": 16384}
-        self._producer = new_producer(connection, options | {"retry.backoff.ms": 20})
+    def __init__(
+        self,
+        connection: Connection,
+        name: str,
+        waiting: Waiting = lambda _: None,
+        timeout_seconds: float = 60,
+    ) -> None:
+        """The broker aborts a transaction that stays open for `timeout_seconds`."""
+        self._name, self._waiting = name, waiting
+        self._last_offset, self._slow = -1, Throttle("waiting for the broker")
+        options = {
+            "transactional.id": name,
+            "transaction.timeout.ms": int(timeout_seconds * 1000),
+            "queue.buffering.max.kbytes": 16384,
+            "retry.backoff.ms": 20,
+        }
+        self._producer = new_producer(connection, options)
 
     def fence(self) -> None:
         """Shut out every earlier writer of this name, and settle its open transaction."""
@@ -46,6 +71,7 @@ class Writer:
 
         Returns the offset of the last record sent with `tracked`.
         """
+        began = time.monotonic()
         for _ in range(_ATTEMPTS):
             try:
                 self._producer.begin_transaction()
@@ -54,21 +80,27 @@ class Writer:
                 return self._last_offset
             except KafkaException as error:
                 cause = self._explain(error)
+                if cause.fatal() and "AUTHORIZATION" not in cause.name():
+                    raise WriterError(f"{self._name} failed: {cause.str()}") from error
                 log.warning("transaction aborted", writer=self._name, cause=cause.str())
                 self._insist(self._producer.abort_transaction)
                 if "AUTHORIZATION" in cause.name():
                     break
+                self._waiting(time.monotonic() - began)
         raise KafkaException(cause)
 
     def send(self, records: Iterable[Record], tracked: bool = False) -> None:
         """A record that cannot be delivered fails the commit."""
         options: dict[str, Any] = {"on_delivery": self._track} if tracked else {}
         for topic, key, value, partition, headers in records:
+            full_at = None
             while True:
                 try:
                     self._producer.produce(topic, value, key, partition, headers=headers, **options)
                     break
                 except BufferError:
+                    full_at = full_at or time.monotonic()
+                    self._waiting(time.monotonic() - full_at)
                     self._producer.poll(0.05)
 
     def close(self) -> None:
@@ -79,20 +111,22 @@ class Writer:
         self._last_offset = message.offset() or 0
 
     def _insist(self, call: Callable[[float], None]) -> None:
-        for left in reversed(range(_ATTEMPTS)):
+        began = time.monotonic()
+        while True:
             try:
                 return call(_CALL_SECONDS)
             except KafkaException as error:
-                cause = self._explain(error)
-                if not left:
-                    raise TapwatchError(f"the broker does not answer: {cause.str()}") from error
-                if not cause.retriable():
+                if not (cause := self._explain(error)).retriable():
                     raise
-                log.warning("waiting for the broker", writer=self._name, cause=cause.str())
-        return None
+                if (waited := time.monotonic() - began) > _PATIENCE_SECONDS:
+                    raise WriterError(f"the broker does not answer: {cause.str()}") from error
+                if waited > _QUIET_SECONDS:
+                    self._slow.warn(cause.name(), writer=self._name, cause=cause.str())
+                self._waiting(waited)
 
     def _explain(self, error: KafkaException) -> KafkaError:
         cause: KafkaError = error.args[0]
         if cause.code() == KafkaError._FENCED or "fenced" in cause.str().lower():
-            raise FencedError(f"{self._name} was fenced: another writer has taken over") from error
+            causes = "another writer has taken over, or its transaction timed out"
+            raise FencedError(f"{self._name} was fenced: {causes}") from error
         return cause

@@ -17,9 +17,9 @@ from faust.types import TP, ConsumerMessage, Message
 
 from detector.errors import TapwatchError
 from streams.base.logs import log
-from streams.kafka.batches import hand_over_batches
+from streams.kafka.batches import BatchConsumer
 from streams.kafka.clients import aiokafka_options
-from streams.kafka.fetches import Cursor, Fetch, Run
+from streams.kafka.fetches import Cursor, Fetch, Fetched, Run
 from streams.settings import Settings
 
 _IDLE_MS, _TOP_UP_MS = 100, 10
@@ -27,10 +27,8 @@ _PACE_SECONDS = 0.04
 """A worker that keeps up fetches no more often, as every batch has a fixed cost."""
 _MOST_RECORDS, _MOST_BYTES = 12_000, 4 * 2**20
 """These bound a fetch, whose arrays and new sessions take memory beyond `max_sessions`."""
-_CHUNK = 256
-"""Records unpacked between checks of `_MOST_BYTES`: compression hides how large a fetch is."""
-
-hand_over_batches()
+_METADATA_MS = 5000
+"""The group's leader shares out new partitions once it has seen them."""
 
 
 class Transport(driver.Transport):
@@ -78,6 +76,11 @@ class Consumer(driver.Consumer):
         thread = self._thread
         return asyncio.run_coroutine_threadsafe(thread.report(offsets), thread.thread_loop)
 
+    def rejoin(self) -> None:
+        """Ask the group anew which partitions are this worker's."""
+        coordinator = self._thread._ensure_consumer()._coordinator
+        self._thread.thread_loop.call_soon_threadsafe(coordinator.request_rejoin)
+
 
 class _Thread(driver.AIOKafkaConsumerThread):
     transport: Transport
@@ -88,7 +91,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         timeout_ms = int(settings.group_timeout_seconds * 1000)
         # It keeps the last assignment on its class, so each lane needs a class of its own.
         assignor = type("Assignor", (StickyPartitionAssignor,), {})
-        return AIOKafkaConsumer(
+        return BatchConsumer(
             **aiokafka_options(settings),
             client_id="tapwatch",
             group_id=settings.group,
@@ -96,6 +99,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             isolation_level="read_committed",
             enable_auto_commit=False,
             auto_offset_reset="none",
+            metadata_max_age_ms=_METADATA_MS,
             fetch_max_wait_ms=_IDLE_MS,
             fetch_max_bytes=_MOST_BYTES,
             session_timeout_ms=timeout_ms,
@@ -126,7 +130,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         for tp, run in runs.items():
             _measure(run, assignment.state_value(tp))
             if aged_out.get(tp) == run.start:
-                await self._skip_lost(tp, run)
+                with suppress(errors.KafkaError):  # The next fetch will ask again.
+                    await self._locate(tp, run)
             run.cursor.offset = run.end
         if any(run.records for run in runs.values()) and not any(r.lag for r in runs.values()):
             self._due = time.monotonic() + _PACE_SECONDS
@@ -150,23 +155,20 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
         What aiokafka holds is as old as the last drain, so one more answer is waited for.
         """
-        consumer, batches, count, size = self._ensure_consumer(), 0, 0, 0
+        consumer, count, size = self._ensure_consumer(), 0, 0
         wait, topped_up = _IDLE_MS, False
         try:
             while count < _MOST_RECORDS and size < _MOST_BYTES:
-                most = 1 + _CHUNK * batches // (count + 1)
-                if chunk := await consumer.getmany(timeout_ms=wait, max_records=most):
+                if chunk := await consumer.getmany(timeout_ms=wait, max_records=1):
                     wait = 0
                 elif wait or topped_up:
                     break
                 else:
                     wait, topped_up = _TOP_UP_MS, True
-                for tp, some in chunk.items():
-                    for batch in some if tp in runs else ():
-                        records = batch.unpack(runs[tp].start)
-                        runs[tp].records += records
-                        batches, count = batches + 1, count + len(records)
-                        size += sum([len(record.value or b"") for record in records])
+                for tp, (piece,) in chunk.items():
+                    count, size = count + len(piece.records), size + piece.size
+                    if run := runs.get(tp):
+                        run.records += _since(run.start, piece.records)
         except errors.OffsetOutOfRangeError as error:
             return dict(error.args[0])
         except errors.KafkaError as error:
@@ -175,20 +177,26 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 raise TapwatchError(f"cannot read {topic}: {error}") from error
         return {}
 
-    async def _skip_lost(self, tp: TopicPartition, run: Run) -> None:
+    async def _locate(self, tp: TopicPartition, run: Run) -> None:
+        """Find out on which side of the partition a run's start lies."""
         consumer = self._ensure_consumer()
         first = (await consumer.beginning_offsets([tp]))[tp]
         if first > run.start:
             run.end, run.aged_out = first, True
         elif (end := (await consumer.end_offsets([tp]))[tp]) < run.start:
-            raise TapwatchError(
-                f"{tp.topic} partition {tp.partition} ends at offset {end}, before the saved"
-                f" position {run.start}; if the topic was made anew, delete its changelog too"
-            )
+            run.ends_at = end
+
+
+def _since(start: int, records: list[Fetched]) -> list[Fetched]:
+    """The broker sends a batch whole, wherever in it a fetch began."""
+    if records and records[0].offset < start:
+        return [record for record in records if record.offset >= start]
+    return records
 
 
 def _measure(run: Run, state: Any) -> None:
     run.end = state.position
     if state.lso is not None:
         run.lag = max(0, state.lso - run.end)
+        run.undecided = max(0, state.highwater - max(state.lso, run.end))
         run.idle_at = state.timestamp if run.end >= state.highwater else 0

@@ -1,20 +1,25 @@
-"""One partition's durable state: restoring it, and committing to it."""
+"""One partition's durable state: taking it over, and committing to it."""
 
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import islice
+
+from msgspec.structs import replace
 
 from streams.base.logs import log
-from streams.kafka.reading import Reader, bounds
-from streams.kafka.topics import TopicMetadata
-from streams.kafka.transactions import Record, Writer
+from streams.kafka.reading import bounds
+from streams.kafka.transactions import Record, Waiting, Writer
 from streams.observer import Step
 from streams.settings import Settings
-from streams.state import records
-from streams.state.folder import store_path
+from streams.state import records, repairs
 from streams.state.records import Changes, Offsets, Stamp
-from streams.state.store import Store, StoreError, wipe
+from streams.state.restoring import LaneTopics, Restore, saved_offsets
+from streams.state.store import Entries
+
+_ASK_SECONDS = 5
+_CHANGES_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -30,29 +35,34 @@ class Checkpoint:
 class Changelog:
     """Making one fences the partition's last owner and restores the store.
 
-    `on_progress` is called while restoring, and may raise to give up: what has been read by then
-    is kept, so the next attempt goes on from there.
+    `waiting` is called while it restores or waits for the broker, and `verify` before the store is
+    touched. Either may raise to give up; `verify` must if `topics` no longer holds.
     """
 
     def __init__(
         self,
         settings: Settings,
-        metadata: TopicMetadata,
+        topics: LaneTopics,
         partition: int,
-        on_progress: Callable[[], None],
+        waiting: Waiting,
+        verify: Callable[[], None],
     ) -> None:
-        self._settings, self._metadata, self.partition = settings, metadata, partition
-        self._topic = settings.changelog_topic
+        self.partition, self._topic, self._waiting = partition, settings.changelog_topic, waiting
+        self._log = log.bind(lane=settings.lane, partition=partition)
+        name = f"{settings.input_topic}-{partition}"
+        timeout = min(60, 4 * settings.group_timeout_seconds)
         with ExitStack() as undo:
-            name = f"{settings.input_topic}-{partition}"
-            self._writer = undo.enter_context(closing(Writer(settings, name)))
+            self._writer = undo.enter_context(closing(Writer(settings, name, waiting, timeout)))
             # Fence first: after that nobody else can add to the changelog, so its end is final.
             self._writer.fence()
-            start, end = bounds(settings, self._topic, partition)
-            self.store, stamp = self._open_store(start, end)
-            undo.callback(self.store.close)
-            self._read(stamp, end, on_progress)
-            self.offsets = self._saved_offsets()
+            start, end = bounds(settings, self._topic, partition, _ASK_SECONDS)
+            inputs = bounds(settings, settings.input_topic, partition, _ASK_SECONDS)
+            verify()
+            restore = Restore(settings, topics, partition, start, end, lambda: waiting(0))
+            self.store = undo.enter_context(closing(restore.run()))
+            self.moved = 0
+            """How many open sessions have just lost their keys to new partitions."""
+            self._take_over(topics, *inputs)
             self._resources = undo.pop_all()
 
     def commit(self, checkpoint: Checkpoint, passed: Callable[[int, Step], None]) -> None:
@@ -71,58 +81,49 @@ class Changelog:
         self.offsets = checkpoint.offsets
         passed(self.partition, "committed")
         changes = [*checkpoint.changes, (records.OFFSETS, offsets)]
-        self.store.apply(changes, self._stamp(offset + 1), checkpoint.expired_to)  # 4
+        stamp = Stamp(self.offsets.changelog_id, offset + 1, time.time())
+        self.store.apply(changes, stamp, checkpoint.expired_to)  # 4
         passed(self.partition, "stored")
+
+    def rewind(self, offset: int) -> None:
+        """Go on from an earlier offset, because the input has lost what came after it."""
+        self._save(repairs.rewound(self.offsets, offset))
 
     def close(self) -> None:
         self._resources.close()
 
+    def _take_over(self, topics: LaneTopics, first: int, end: int) -> None:
+        """Fit the saved state to what has happened to the topics. The input is `first` to `end`."""
+        ids = (topics.input.id, topics.changelog.id, topics.input.partitions)
+        if (saved := saved_offsets(self.store)) is None:
+            self.offsets = Offsets(first, first, 0, *ids)
+            return
+        if (stamp := self.store.stamp()) and stamp.changelog_id != topics.changelog.id:
+            self._log.warning("the changelog was made anew, and is filled from the store")
+            self._save_all(saved, self.store.entries())
+        offsets = Offsets(saved.snapshot, saved.emitted, saved.clock, *ids, saved.base)
+        if repairs.is_other_topic(saved, topics.input.id, end):
+            self._log.error("the input topic was made anew, and is read from its start")
+            offsets = repairs.rewound(offsets, first)
+        elif saved.partitions < offsets.partitions and saved.partitions:
+            self.moved = repairs.count_moved(self.store, saved.partitions, offsets.partitions)
+            self._log.warning("the input has more partitions", moved_sessions=self.moved)
+        if saved.clock > (now := int(time.time() * 1000)) + repairs.SKEW_MS:
+            self._log.warning("partition time was in the future, and is set back")
+            self._save_all(offsets, repairs.set_back(self.store, now))
+            offsets = replace(offsets, clock=now)
+        self.offsets = offsets
+        if offsets != saved:
+            self._save(offsets)
+
+    def _save(self, offsets: Offsets, changes: Changes | None = None) -> None:
+        self.commit(Checkpoint([], changes or [], offsets, 0), lambda *_: self._waiting(0))
+
+    def _save_all(self, offsets: Offsets, changes: Entries) -> None:
+        """Commit any number of changes, in transactions of a bounded size."""
+        with closing(changes):  # A scan that stayed open would keep the store locked.
+            while some := list(islice(changes, _CHANGES_AT_ONCE)):
+                self._save(offsets, [*some])
+
     def _record(self, key: bytes, value: bytes | None) -> Record:
         return Record(self._topic, key, value, self.partition)
-
-    def _stamp(self, offset: int) -> Stamp:
-        return Stamp(self._metadata.ids[self._topic], offset, time.time())
-
-    def _open_store(self, start: int, end: int) -> tuple[Store, Stamp]:
-        path = store_path(self._settings, self.partition)
-        if path.exists():
-            try:
-                with ExitStack() as undo:
-                    store = undo.enter_context(closing(Store(path)))
-                    stamp = store.stamp()
-                    cause = self._distrust(stamp, start, end) if stamp else "it has no stamp"
-                    if stamp and not cause:
-                        undo.pop_all()
-                        return store, stamp
-            except StoreError as error:
-                cause = str(error)
-            log.warning("rebuilding the store", store=path.name, cause=cause)
-            wipe(path)
-        store, stamp = Store(path), self._stamp(start)
-        store.apply([], stamp)
-        return store, stamp
-
-    def _distrust(self, stamp: Stamp, start: int, end: int) -> str | None:
-        if stamp.changelog_id != self._metadata.ids[self._topic]:
-            return "it is from another cluster, or the changelog was made anew"
-        if not start <= stamp.offset <= end:
-            return f"it is at offset {stamp.offset}, and the changelog has {start} to {end}"
-        if time.time() - stamp.time > self._metadata.tombstone_seconds[self._topic]:
-            return "it is older than delete.retention.ms, so it may have missed deletions"
-        return None
-
-    def _read(self, stamp: Stamp, end: int, on_progress: Callable[[], None]) -> None:
-        if stamp.offset >= end:
-            return
-        with closing(Reader(self._settings, self._topic, {self.partition: stamp.offset})) as reader:
-            for messages in reader.read_to({self.partition: end}):
-                if messages:
-                    stamp.offset = reader.positions[self.partition]
-                    self.store.apply([(m.key() or b"", m.value()) for m in messages], stamp)
-                on_progress()
-
-    def _saved_offsets(self) -> Offsets:
-        if value := self.store.get(records.OFFSETS):
-            return records.decode(value, Offsets)
-        start, _ = bounds(self._settings, self._settings.input_topic, self.partition)
-        return Offsets(start, start)

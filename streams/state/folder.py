@@ -10,6 +10,8 @@ from detector.errors import TapwatchError
 from streams.settings import Settings
 from streams.state.store import wipe
 
+_LONGEST_SECONDS = 86_400
+
 
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
@@ -34,7 +36,8 @@ def store_path(settings: Settings, partition: int) -> Path:
 
 
 def prune(settings: Settings, owned: set[int], seconds: float) -> None:
-    """Delete the stores of partitions that went to other workers more than `seconds` ago."""
+    """Delete the stores of partitions that went to other workers `seconds` or a day ago."""
+    seconds = min(seconds, _LONGEST_SECONDS)
     kept = {store_path(settings, partition) for partition in owned}
     for path in set(settings.state_dir.glob(f"{settings.changelog_topic}-[0-9]*")) - kept:
         if all(time.time() - file.stat().st_mtime > seconds for file in path.glob("*")):

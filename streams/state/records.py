@@ -53,7 +53,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     """What the runtime knows of a session. An ended one keeps only this, until it expires."""
 
     first: int
-    """The offset of its first message."""
+    """The offset of its first message, plus `Offsets.base`. With the key, it names the session."""
     last: int = 0
     seen: int = 0
     """Partition time at its last message, in milliseconds."""
@@ -98,6 +98,14 @@ class Offsets(msgspec.Struct):
     snapshot: int
     emitted: int
     clock: int = 0
+    input_id: str = ""
+    """The id of the input topic in which these offsets lie. Release 0.1.0 left it out."""
+    changelog_id: str = ""
+    """The id of the changelog that holds all of this state."""
+    partitions: int = 0
+    """How many partitions the input had."""
+    base: int = 0
+    """How many offsets earlier input topics of the same name had in this partition."""
 
 
 class InForce(msgspec.Struct):

@@ -1,15 +1,26 @@
 """One partition's local copy of its changelog, with an index of sessions by age."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from types import TracebackType
 
-from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
+from rocksdict import (
+    BlockBasedOptions,
+    BottommostLevelCompaction,
+    Cache,
+    CompactOptions,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+)
 
 from detector.errors import TapwatchError
 from streams.state import records
 from streams.state.records import Changes, Session, Stamp
+
+Entries = Generator[tuple[bytes, bytes], None, None]
 
 _STAMP = b"~stamp"
 _AGE = b"~age/"
@@ -76,9 +87,15 @@ class Store:
             self._db.write(batch)
             if large:  # It would otherwise stay in memory until the next write.
                 self._db.flush(wait=False)
+            if any(key == records.FORGOTTEN for key, _ in changes):
+                self._purge()
 
     def under(self, prefix: bytes) -> dict[bytes, bytes]:
         return dict(self._scan(prefix, prefix + b"\xff"))
+
+    def entries(self) -> Entries:
+        """Every record of the changelog. The store's own keys sort after them."""
+        return self._scan(b"", b"~")
 
     def sessions(self) -> Iterator[tuple[bytes, Session]]:
         for key, value in self._scan(records.SESSION, records.SESSION[:-1] + b"0"):  # After "/".
@@ -92,7 +109,14 @@ class Store:
         with self._guard:
             self._db.close()
 
-    def _scan(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
+    def _purge(self) -> None:
+        """Rewrite every file, since a deleted value otherwise stays until its file is compacted."""
+        options = CompactOptions()
+        options.set_bottommost_level_compaction(BottommostLevelCompaction.force())
+        self._db.flush()
+        self._db.compact_range(None, None, options)
+
+    def _scan(self, start: bytes, end: bytes) -> Entries:
         with self._guard:
             cursor = self._db.iter()
             try:

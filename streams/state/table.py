@@ -15,8 +15,8 @@ from streams.state.store import Store
 
 
 class SessionTable:
-    def __init__(self, store: Store, slots: Sessions) -> None:
-        self._store, self._slots = store, slots
+    def __init__(self, store: Store, slots: Sessions, base: int = 0) -> None:
+        self._store, self._slots, self._base = store, slots, base
         self.changed: dict[bytes, Session] = {}
         self.saved: dict[bytes, Session] = {}
         """The sessions in memory that match the store, with the least recently changed first."""
@@ -37,10 +37,11 @@ class SessionTable:
         slots, ends, changed = [], [], self.changed.get
         for record, message in zip(fetched, messages, strict=True):
             key: bytes = record.key  # type: ignore[assignment]
-            session = changed(key) or self._find_or_start(key, record.offset)
+            session = changed(key) or self.change(key)
+            if session is None or session.state is None:  # After an end, a key starts afresh.
+                first = self._base + record.offset
+                session = self.changed[key] = Session(first, state=self._slots.open())
             session.last, session.seen = record.offset, clock
-            if session.state is None:
-                session.state = self._slots.open()
             if message.player is not None:
                 session.player = message.player
             if message.segment is not None:
@@ -102,9 +103,6 @@ class SessionTable:
         """Free up to `count` saved sessions, the coldest first."""
         for key in list(islice(self.saved, count)):
             self._slots.close(cast(int, self.saved.pop(key).state))
-
-    def _find_or_start(self, key: bytes, offset: int) -> Session:
-        return self.change(key) or self.changed.setdefault(key, Session(offset))
 
     def _read(self, key: bytes) -> Session | None:
         value = None if key in self._dropped else self._store.get(records.SESSION + key)

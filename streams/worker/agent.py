@@ -2,19 +2,25 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncIterable, Callable
 from contextlib import suppress
 from typing import Any, cast
 
 import faust
 
+from streams.base.logs import log
 from streams.kafka.fetches import Fetch
+from streams.kafka.transactions import WriterError
 from streams.kafka.transport import Consumer, Transport
 from streams.patterns.heads import Heads
 from streams.settings import Settings
+from streams.state.store import StoreError, wipe
 from streams.worker.pipeline import Pipeline
 
-_STOP_SECONDS = 10
+_STOP_SECONDS, _PRUNE_SECONDS = 10, 3600
+_REBUILD_SECONDS = 60
+"""A store that fails again this soon has a cause that rebuilding will not cure."""
 
 
 class _ConsumeOnly(faust.App.BootStrategy):  # type: ignore[valid-type,misc]
@@ -26,7 +32,7 @@ class _App(faust.App):
 
 
 class Agent:
-    """Runs until `stopping` is set or anything fails. Faust would log a failure and go on."""
+    """Runs until `stopping` is set, or fails in a way that it cannot mend. Faust would go on."""
 
     def __init__(
         self,
@@ -38,6 +44,7 @@ class Agent:
         self._settings, self._pipeline = settings, pipeline
         self._heads, self._stopping = heads, stopping
         self._failure: BaseException | None = None
+        self._rebuilt_at = -float("inf")
 
     async def run(self) -> None:
         app = self._app = self._build()
@@ -45,12 +52,13 @@ class Agent:
         try:
             while not (self._stopping.is_set() or self._failure or app.crashed):
                 await asyncio.sleep(0.05)
+                self._pipeline.assignment.prune(_PRUNE_SECONDS)
                 if starting.done():
                     starting.result()
             if failure := self._failure or app.crash_reason:
                 raise failure
             self._stopping.set()
-            if offsets := self._pipeline.release():
+            if offsets := self._recovering(self._pipeline.release):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.wrap_future(self._consumer.report(offsets)), 2)
         finally:
@@ -74,10 +82,33 @@ class Agent:
         if self._failure or self._stopping.is_set():
             return
         try:
-            if offsets := action(*arguments):
+            if offsets := self._recovering(action, *arguments):
                 self._consumer.report(offsets)
         except Exception as error:
             self._failure = error
+
+    def _recovering(
+        self, action: Callable[..., dict[int, int] | None], *arguments: Any
+    ) -> dict[int, int] | None:
+        """After a failed commit or store, start again from what has been committed.
+
+        A writer cannot tell a successor from an outage that timed its transaction out, so the
+        group is asked who owns the partitions.
+        """
+        try:
+            return action(*arguments)
+        except StoreError as error:
+            if time.monotonic() - self._rebuilt_at < _REBUILD_SECONDS:
+                raise
+            log.error("rebuilding the store", lane=self._settings.lane, cause=str(error))
+            self._rebuilt_at = time.monotonic()
+            self._pipeline.drop()
+            wipe(error.path)
+        except WriterError as error:
+            log.warning("commit failed", lane=self._settings.lane, cause=str(error))
+            self._pipeline.drop()
+        self._consumer.rejoin()
+        return None
 
     @property
     def _consumer(self) -> Consumer:

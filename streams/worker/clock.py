@@ -1,8 +1,10 @@
 """Partition time, which decides when sessions expire."""
 
+import time
 from collections.abc import Iterator, Sequence
 
-from streams.kafka.fetches import Fetched
+from streams.kafka.fetches import Fetched, Message
+from streams.state.repairs import SKEW_MS
 
 _TICKS = 60
 """Partition time moves in steps of this share of a session's timeout, and of a second at least."""
@@ -29,7 +31,10 @@ class Clock:
         now = self.now
         for part in filter(None, parts):
             times, start = [record.timestamp for record in part], 0
-            if max(times) >= now + self._tick:
+            if (latest := max(times)) > (wall := int(time.time() * 1000)) + SKEW_MS:
+                part = list(_restamped(part, now or wall, wall + SKEW_MS))
+                latest = max(times := [record.timestamp for record in part])
+            if latest >= now + self._tick:
                 for index, stamp in enumerate(times):
                     if stamp >= now + self._tick:
                         if index > start:
@@ -43,3 +48,16 @@ class Clock:
 
     def _floor(self, stamp: int) -> int:
         return stamp - stamp % self._tick
+
+
+def _restamped(records: Sequence[Fetched], last: int, limit: int) -> Iterator[Fetched]:
+    """A record stamped past `limit` takes the time of the one before it.
+
+    Believing it would end every open session, and then stop expiry until that time had come.
+    """
+    for record in records:
+        if record.timestamp > limit:
+            yield Message(record.key, record.value, record.offset, last)
+        else:
+            last = record.timestamp
+            yield record

@@ -14,6 +14,7 @@ from detector.points import ACTIONS, EVENT_TYPES, POINT, Points, map_code
 from streams.kafka.fetches import Fetched
 from streams.lanes import Lane
 from streams.messages import (
+    BARE_POINT,
     MAX_KEY_BYTES,
     MAX_MESSAGE_BYTES,
     Message,
@@ -22,6 +23,7 @@ from streams.messages import (
 )
 
 Decode = Callable[[bytes], Message]
+_decode_touch = msgspec.json.Decoder(TouchMessage).decode
 _decode_position = msgspec.json.Decoder(PositionMessage).decode
 _ACTIONS = {name: int(code) for name, code in [(None, 0), *ACTIONS.items()]}
 _TYPES = {name: int(code) for name, code in [(None, 0), *EVENT_TYPES.items()]}
@@ -103,6 +105,13 @@ def _positions(points: Sequence[Any]) -> Points:
     return array
 
 
+def _read_touch(value: bytes) -> TouchMessage:
+    message = _decode_touch(value)
+    if message.has_bare_point():
+        raise RejectError("invalid", BARE_POINT)
+    return message
+
+
 def _read_position(value: bytes) -> PositionMessage:
     message = _decode_position(value)
     if message.points is None:
@@ -116,7 +125,7 @@ def _read_position(value: bytes) -> PositionMessage:
 
 
 _READERS: dict[Lane, Decode] = {
-    Lane.TOUCHES: msgspec.json.Decoder(TouchMessage).decode,
+    Lane.TOUCHES: _read_touch,
     Lane.POSITIONS: _read_position,
 }
 

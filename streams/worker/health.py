@@ -1,5 +1,6 @@
 """Readiness and liveness, and the HTTP listener that serves them beside the metrics."""
 
+import math
 import socket
 import threading
 import time
@@ -10,22 +11,46 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from detector.errors import TapwatchError
+from streams.kafka.metadata import Watch
 from streams.lanes import Lane
+
+_COMMIT_GRACE_SECONDS = 3
+"""A commit that waits says so every second. After this much silence, it is through."""
 
 
 class Health:
-    """The readiness and liveness of one lane."""
+    """One lane's probes. While the cluster is at fault, the lane is live but not ready."""
 
     def __init__(self, stall_seconds: float) -> None:
         self.waiting_for: str | None = "the broker"
-        """What keeps the worker from being ready."""
+        """What keeps the lane from being ready, the state of the cluster aside."""
         self.stalled_since: float | None = None
         """The monotonic time since which progress has been due, or None if there is no work."""
-        self._stall_seconds = stall_seconds
+        self.watch: Watch | None = None
+        self._stall_seconds, self._commit_waited_at = stall_seconds, -math.inf
+
+    def commit_waits(self) -> None:
+        """Note that a commit is waiting for the broker, as when too few replicas are in sync."""
+        self._commit_waited_at = time.monotonic()
+
+    def why_not_ready(self) -> str | None:
+        committing = time.monotonic() - self._commit_waited_at < _COMMIT_GRACE_SECONDS
+        trouble = self.watch.trouble if self.watch else None
+        return trouble or ("the broker to commit" if committing else self.waiting_for)
+
+    def reaches_broker(self) -> bool:
+        return self.watch is not None and self.watch.reachable
+
+    def stalled_seconds(self) -> float:
+        """How long work has been due and none done, since the cluster was last at fault."""
+        if (since := self.stalled_since) is None:
+            return 0
+        excused = self.watch.troubled_at if self.watch else since
+        excused = max(excused, self._commit_waited_at + _COMMIT_GRACE_SECONDS)
+        return max(0, time.monotonic() - max(since, excused))
 
     def live(self) -> bool:
-        since = self.stalled_since
-        return since is None or time.monotonic() - since < self._stall_seconds
+        return self.stalled_seconds() < self._stall_seconds
 
 
 class Probes:
@@ -35,7 +60,7 @@ class Probes:
         self.lanes: dict[Lane, Health] = {}
 
     def waiting_for(self) -> str:
-        causes = ((lane, health.waiting_for) for lane, health in self.lanes.items())
+        causes = ((lane, health.why_not_ready()) for lane, health in self.lanes.items())
         return ", ".join(f"{cause} ({lane})" for lane, cause in causes if cause)
 
     def ready(self) -> bool:

@@ -1,5 +1,6 @@
 """Prometheus metrics, all labelled by lane. No label ever holds a player or a session."""
 
+import math
 import time
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from detector.interface import Looks
 from streams.lanes import Lane
 from streams.observer import Progress
 from streams.patterns.heads import Heads
+from streams.worker.health import Health
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 M = TypeVar("M", Counter, Gauge, Histogram)
@@ -32,6 +34,12 @@ class Registry(CollectorRegistry):
         self.ended = add(Counter, "sessions_ended", "Sessions ended or expired")
         self.unjudged = add(Counter, "sessions_unjudged", "Sessions ended unjudged", "reason")
         self.lost = add(Counter, "lost_messages", "Offsets that aged out of the topic unread")
+        self.moved = add(Counter, "sessions_moved", "Open sessions cut in two by new partitions")
+        self.ready = add(Gauge, "ready", "1 while the lane passes /ready")
+        self.reachable = add(Gauge, "broker_reachable", "1 while the cluster answers")
+        self.stalled = add(Gauge, "stalled_seconds", "How long work has been due and none done")
+        self.partitions = add(Gauge, "partitions", "Partitions that this worker is scoring")
+        self.input_partitions = add(Gauge, "input_partitions", "Partitions of a lane in use")
         self.sessions = add(Gauge, "sessions_in_memory", "Sessions held in memory")
         self.lag = add(Gauge, "lag_messages", "Offsets not yet read", "partition")
         self.restoring = add(Gauge, "partitions_restoring", "Partitions not yet restored")
@@ -54,8 +62,8 @@ class Registry(CollectorRegistry):
 class Metrics:
     """One lane's share of a registry."""
 
-    def __init__(self, registry: Registry, lane: Lane) -> None:
-        self._all, self._lane = registry, lane
+    def __init__(self, registry: Registry, lane: Lane, health: Health) -> None:
+        self._all, self._lane, self._health = registry, lane, health
         self._totals = {"points": 0, "alerts": 0, "rejects": 0}
         self._uncommitted: list[tuple[str, int]] = []
         self._messages, self._points = registry.messages.labels(lane), registry.points.labels(lane)
@@ -64,6 +72,12 @@ class Metrics:
         self.restoring = registry.restoring.labels(lane)
         self.unreadable = registry.unreadable.labels(lane)
         self.checkpoints = registry.checkpoints.labels(lane)
+        self.moved, self.partitions = registry.moved.labels(lane), registry.partitions.labels(lane)
+        self.input_partitions = registry.input_partitions.labels(lane)
+        # These are worked out at each scrape, because a lane that is stuck could not set them.
+        registry.ready.labels(lane).set_function(lambda: not health.why_not_ready())
+        registry.reachable.labels(lane).set_function(health.reaches_broker)
+        registry.stalled.labels(lane).set_function(health.stalled_seconds)
 
     def consumed(self, messages: int, points: int) -> None:
         self._messages.inc(messages)
@@ -85,7 +99,10 @@ class Metrics:
             self._all.unjudged.labels(self._lane, unjudged).inc()
 
     def lagging(self, partition: int, messages: int) -> None:
-        self._all.lag.labels(self._lane, partition).set(messages)
+        """While the broker is away the lag is unknown, and is served as NaN."""
+        known = self._health.reaches_broker
+        gauge = self._all.lag.labels(self._lane, partition)
+        gauge.set_function(lambda: messages if known() else math.nan)
 
     def raised(self, pattern: str, arrived_ms: int) -> None:
         self._uncommitted.append((pattern, arrived_ms))
@@ -106,6 +123,7 @@ class Metrics:
         self._uncommitted = []
         self._clear(self._all.lag)
         self.sessions.set(0)
+        self.partitions.set(0)
 
     def in_force(self, heads: Heads, model: str) -> None:
         self._clear(self._all.versions)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from streams.kafka.fetches import Fetched
+from streams.kafka.fetches import Fetched, Truncated
 from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.settings import Settings
@@ -37,7 +37,7 @@ class Outbox:
         headers = {
             "reason": reason,
             "detail": detail.encode(errors="replace"),
-            "length": str(len(value or b"")),
+            "length": str(value.length if isinstance(value, Truncated) else len(value or b"")),
             "topic": self._settings.input_topic,
             "partition": str(self._partition),
             "offset": str(record.offset),

@@ -5,13 +5,15 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from detector.interface import Sessions
 from streams.kafka.fetches import Fetched
 from streams.messages import Alert
 from streams.settings import Settings
 from streams.state import records
 from streams.state.changelog import Changelog, Checkpoint
-from streams.state.records import Forgotten, InForce, Offsets, Session
+from streams.state.records import Forgotten, InForce, Session
 from streams.state.table import SessionTable
 from streams.worker.clock import Clock
 from streams.worker.deduplication import Marks
@@ -25,9 +27,9 @@ class Partition:
     def __init__(self, settings: Settings, changelog: Changelog, slots: Sessions) -> None:
         store, saved = changelog.store, changelog.offsets
         self.changelog, self.number = changelog, changelog.partition
-        self.offset, self.lag = saved.snapshot, 0
+        self.offset, self.lag, self.undecided = saved.snapshot, 0, 0
         self.moved_at = self.saved_at = time.monotonic()
-        self.table = SessionTable(store, slots)
+        self.table = SessionTable(store, slots, saved.base)
         self.clock = Clock(settings.session_seconds, saved.clock)
         self.outbox = Outbox(settings, self.number)
         self.drift = DriftState(store, self.outbox)
@@ -84,11 +86,11 @@ class Partition:
         saved = self.changelog.offsets
         emitted = max(saved.emitted, self.offset)
         if not snapshot:
-            return Checkpoint(*self.outbox.take(), Offsets(saved.snapshot, emitted, saved.clock), 0)
+            return Checkpoint(*self.outbox.take(), replace(saved, emitted=emitted), 0)
         self.outbox.changes += self.table.snapshot()
         self.drift.snapshot()
         if self.live:
             self._marks.clear()
         self.saved_at = time.monotonic()
-        offsets = Offsets(self.offset, emitted, self.clock.now)
+        offsets = replace(saved, snapshot=self.offset, emitted=emitted, clock=self.clock.now)
         return Checkpoint(*self.outbox.take(), offsets, self.table.expired_to)

@@ -6,11 +6,10 @@ from itertools import zip_longest
 
 from streams.base.logs import log
 from streams.kafka.fetches import Cursor, Fetch, Run
-from streams.kafka.topics import TopicMetadata
+from streams.kafka.metadata import Watch
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
-from streams.state.store import StoreError, wipe
 from streams.worker.assignment import Assignment
 from streams.worker.checkpoints import Checkpointer
 from streams.worker.erasure import erase
@@ -18,9 +17,10 @@ from streams.worker.health import Health
 from streams.worker.judging import Batch, Judge
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
+from streams.worker.reporting import report
 
-_REBUILD_SECONDS = 60
-"""A store that fails again this soon has a cause that rebuilding will not cure."""
+_FRESH_SECONDS = 0.1
+"""No topic is deleted, made anew and filled within this time, so an id this fresh still holds."""
 
 
 class Pipeline:
@@ -32,55 +32,57 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
-        metadata: TopicMetadata,
+        assignment: Assignment,
+        watch: Watch,
         scorer: AnyScorer,
         health: Health,
         metrics: Metrics,
         observer: Observer | None,
     ) -> None:
-        self.assignment = Assignment(settings, metadata)
+        self.assignment, self._watch = assignment, watch
         self._model, self._health, self._metrics = scorer.model, health, metrics
         self._observer = observer or Observer()
         self._judge = Judge(settings, scorer, metrics, observer)
         self._checkpointer = Checkpointer(settings, metrics, self._observer)
         self._log = log.bind(lane=settings.lane)
-        self._owned: set[int] = set()
-        self._rebuilt_at = -float("inf")
 
     def process(self, fetch: Fetch, heads: Heads) -> dict[int, int]:
-        try:
-            self.assignment.adopt(self._judge.slots)
-            partitions = self.assignment.ready.values()
-            runs, self._judge.guard.partitions = self._continuous(fetch), partitions
-            self._score(runs, heads)
-            snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
-            snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}
-            self._judge.release(heads)
-            self._checkpointer.commit(partitions, snapshots)
-            self._checkpointer.evict(partitions)
-        except StoreError as error:
-            self._rebuild(error)
-            return {}
+        """If it raises, the batch is half done, and every partition must be dropped."""
+        moved = any(run.end != run.start or run.ends_at is not None for run in fetch.runs.values())
+        if moved and not self._watch.confirm(_FRESH_SECONDS):
+            return {}  # The records may be from another topic. They will be fetched again.
+        if self.assignment.owned and self.assignment.topics_changed:
+            self._log.warning("the input or its changelog has changed")
+            return self._retake()
+        for partition in self.assignment.adopt(self._judge.slots):
+            self._metrics.moved.inc(partition.changelog.moved)
+        partitions = self.assignment.ready.values()
+        runs, self._judge.guard.partitions = self._continuous(fetch), partitions
+        if ends := {each: run.ends_at for each, run in runs.items() if run.ends_at is not None}:
+            return self._retake(ends)
+        self._score(runs, heads)
+        snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
+        snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}
+        self._judge.release(heads)
+        self._checkpointer.commit(partitions, snapshots)
+        self._checkpointer.evict(partitions)
         self._report()
         return {partition.number: partition.offset for partition in snapshots}
 
     def take(self, numbers: set[int]) -> None:
         self.drop()
         self._log.info("assigned", partitions=sorted(numbers))
-        self._owned = numbers
         self.assignment.take(numbers)
         self._report()
 
     def release(self) -> dict[int, int]:
         """Save every session and let go, so that the next owner has nothing to read again."""
-        unsaved = [each for each in self.assignment.ready.values() if each.unsaved]
-        self._checkpointer.commit(unsaved, unsaved)
+        saved = self._save()
         self.drop()
-        return {partition.number: partition.offset for partition in unsaved}
+        return saved
 
     def drop(self) -> None:
         self._health.waiting_for, self._health.stalled_since = "partitions", time.monotonic()
-        self._owned = set()
         self.assignment.drop()
         self._judge.reset()
         self._metrics.dropped()
@@ -88,6 +90,26 @@ class Pipeline:
     def close(self) -> None:
         self.drop()
         self._checkpointer.close()
+
+    def _save(self) -> dict[int, int]:
+        """Without a broker or a changelog, what is unsaved will be read again from the input."""
+        unsaved = [each for each in self.assignment.ready.values() if each.unsaved]
+        if not (unsaved and self._watch.reachable):
+            return {}
+        self._watch.confirm(0)
+        if self.assignment.changelog_gone:
+            return {}
+        self._checkpointer.commit(unsaved, unsaved)
+        return {partition.number: partition.offset for partition in unsaved}
+
+    def _retake(self, ends: Mapping[Partition, int] | None = None) -> dict[int, int]:
+        """Restore the same partitions anew, some of them from where their input now `ends`."""
+        self._save()
+        for partition, end in (ends or {}).items():
+            self._log.error("the input has lost its end", partition=partition.number, end=end)
+            partition.changelog.rewind(end)
+        self.take(self.assignment.owned)
+        return {}
 
     def _score(self, runs: Mapping[Partition, Run], heads: Heads) -> None:
         """Each step of the detector takes one stretch from every partition. Most have only one."""
@@ -122,7 +144,7 @@ class Pipeline:
                     "input aged out unread", partition=number, first=run.start, end=run.end
                 )
                 self._metrics.lost.inc(run.end - run.start)
-            runs[partition], partition.lag = run, run.lag
+            runs[partition], partition.lag, partition.undecided = run, run.lag, run.undecided
         return runs
 
     def _follow_wall_clock(self, runs: Mapping[Partition, Run], heads: Heads) -> set[Partition]:
@@ -136,27 +158,5 @@ class Pipeline:
                 moved.add(partition)
         return moved
 
-    def _rebuild(self, error: StoreError) -> None:
-        """The batch is half done, so every partition starts again from what it has committed."""
-        if time.monotonic() - self._rebuilt_at < _REBUILD_SECONDS:
-            raise error
-        self._log.error("rebuilding the store", cause=str(error))
-        self._rebuilt_at, owned = time.monotonic(), self._owned
-        self.drop()
-        wipe(error.path)
-        self.take(owned)
-
     def _report(self) -> None:
-        assignment, now = self.assignment, time.monotonic()
-        due = [now] if self._owned else []  # The next fetch is due even when it brings nothing.
-        due += [assignment.restore_moved_at] if assignment.restoring else []
-        for partition in assignment.ready.values():
-            if not partition.lag:
-                partition.moved_at = now
-            due.append(partition.moved_at)
-            self._metrics.lagging(partition.number, partition.lag)
-        self._health.stalled_since = min(due, default=None)
-        self._health.waiting_for = "session state" if assignment.restoring else None
-        self._metrics.restoring.set(len(assignment.restoring))
-        offsets = ((number, each.offset) for number, each in assignment.ready.items())
-        self._observer.progress(self._metrics.progress(offsets))
+        self._observer.progress(report(self.assignment, self._health, self._metrics))

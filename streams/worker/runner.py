@@ -13,12 +13,13 @@ import numpy as np
 from detector.interface import Uploads
 from detector.points import POINT
 from streams.base.logs import log
-from streams.kafka.reading import await_first_record
+from streams.kafka.metadata import Watch
 from streams.kafka.topics import TopicMetadata
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.worker.agent import Agent
+from streams.worker.assignment import Assignment
 from streams.worker.health import Health
 from streams.worker.metrics import Metrics
 from streams.worker.pipeline import Pipeline
@@ -33,7 +34,7 @@ class LaneRunner:
     observer: Observer | None
     stopping: threading.Event
 
-    def run(self, metadata: TopicMetadata, scorer: AnyScorer) -> None:
+    def run(self, metadata: TopicMetadata, watch: Watch, scorer: AnyScorer) -> None:
         """Score until `stopping` is set."""
         self.health.waiting_for = "the model"
         reloader = Reloader(self.settings, scorer, self.metrics, self.observer or Observer())
@@ -41,22 +42,28 @@ class LaneRunner:
             _warm_up(scorer, self.settings.budget)
             if not self._await_heads(reloader):
                 return
+            tombstones = metadata.tombstone_seconds[self.settings.changelog_topic]
+            assignment = Assignment(self.settings, watch, tombstones, self.health, self.stopping)
             watchers = (self.health, self.metrics, self.observer)
-            with closing(Pipeline(self.settings, metadata, scorer, *watchers)) as pipeline:
+            with closing(Pipeline(self.settings, assignment, watch, scorer, *watchers)) as pipeline:
                 pipeline.drop()
                 agent = Agent(
                     self.settings, pipeline, lambda: cast(Heads, reloader.heads), self.stopping
                 )
                 asyncio.run(agent.run())
 
-    def run_when_used(self, metadata: TopicMetadata, load: Callable[[], AnyScorer]) -> None:
+    def run_when_used(
+        self, metadata: TopicMetadata, watch: Watch, load: Callable[[], AnyScorer]
+    ) -> None:
         """Until its topic has had a message, the lane has no model, stores or group."""
         self.health.waiting_for = None
         self.metrics.silent("no_input")
-        if await_first_record(self.settings, self.settings.input_topic, self.stopping):
-            log.info("lane in use", lane=self.settings.lane)
-            self.health.waiting_for = "the model"
-            self.run(metadata, load())
+        while not watch.was_written_to(self.settings.input_topic):
+            if self.stopping.wait(1):
+                return
+        log.info("lane in use", lane=self.settings.lane)
+        self.health.waiting_for = "the model"
+        self.run(metadata, watch, load())
 
     def _await_heads(self, reloader: Reloader) -> bool:
         """A worker that cannot judge must not join the group, or it would hold partitions idle."""

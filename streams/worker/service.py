@@ -7,6 +7,7 @@ from functools import partial
 
 from streams.base.logs import log
 from streams.kafka.clients import explained
+from streams.kafka.metadata import Watch
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
 from streams.observer import Observer
@@ -45,11 +46,19 @@ class Worker:
         with claim(settings.state_dir), listener as self.port, explained("go on working"):
             log.info("starting", model=self._scorer.model, broker=settings.broker, port=self.port)
             metadata = prepare_topics(settings)
+            if metadata.weaknesses:
+                log.warning("losing a broker can lose records", topics=metadata.weaknesses)
+            watch = Watch(
+                settings, [name for name in metadata.ids if name not in metadata.unusable]
+            )
+            for health in self.health.lanes.values():
+                health.watch = watch
             with ExitStack() as lanes:
+                lanes.enter_context(alongside(lambda: watch.follow(self._stopping), self._stopping))
                 for runner, load in self._others:
-                    task = partial(runner.run_when_used, metadata, load)
+                    task = partial(runner.run_when_used, metadata, watch, load)
                     lanes.enter_context(alongside(task, self._stopping))
-                self._main.run(metadata, self._scorer)
+                self._main.run(metadata, watch, self._scorer)
         log.info("stopped")
 
     def stop(self) -> None:
@@ -58,5 +67,5 @@ class Worker:
 
     def _runner(self, lane: Lane, observer: Observer | None = None) -> LaneRunner:
         health = self.health.lanes[lane] = Health(self._settings.stall_seconds)
-        metrics = Metrics(self.registry, lane)
+        metrics = Metrics(self.registry, lane, health)
         return LaneRunner(self._settings.for_lane(lane), health, metrics, observer, self._stopping)

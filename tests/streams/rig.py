@@ -4,10 +4,13 @@ import secrets
 import time
 from http.client import HTTPConnection
 
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.background import BackgroundWorker
 from streams.kafka.clients import new_admin, new_producer
+from streams.kafka.metadata import read_configs
 from streams.kafka.reading import bounds, read_partition
 from streams.kafka.topics import prepare_topics
 from streams.messages import decode_alert, encode_message
@@ -31,8 +34,8 @@ class Watcher(Observer):
 
 
 class Rig:
-    def __init__(self, broker, folder, partitions=2):
-        prefix = f"test-{secrets.token_hex(4)}"
+    def __init__(self, broker, folder, partitions=2, prefix="test"):
+        prefix = f"{prefix}-{secrets.token_hex(4)}"
         self.settings = Settings(
             broker=broker, prefix=prefix, state_dir=folder, http_port=0, group_timeout_seconds=6
         )
@@ -66,6 +69,24 @@ class Rig:
                 lambda n=number, e=end: any(w.watcher.offsets.get(n, -1) >= e for w in workers),
                 "all input to be read",
             )
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        eventually(lambda: topic not in self.admin.list_topics(timeout=30).topics)
+        self.producer = new_producer(self.settings)
+
+    def forget_input(self, ends):
+        """Delete the input below these offsets, as retention would."""
+        gone = [TopicPartition(self.topics.touches, *each) for each in enumerate(ends)]
+        for deletion in self.admin.delete_records(gone).values():
+            deletion.result()
+
+    def configure(self, topic, settings):
+        kind = AlterConfigOpType.SET
+        entries = [ConfigEntry(*each, incremental_operation=kind) for each in settings.items()]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        eventually(lambda: settings.items() <= read_configs(self.admin, [topic])[topic].items())
 
     def read(self, topic):
         numbers = self._partitions(topic)

@@ -2,9 +2,11 @@
 
 import base64
 import json
+import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -77,3 +79,27 @@ def test_following_prints_at_once_and_stops_quietly(any_rig, stop, status):
             assert (process.wait(120), process.stderr.read()) == (status, b"")
         finally:
             process.kill()
+
+
+def test_json_lines_spell_out_control_and_direction_characters(any_rig, lines):
+    name = "é\x1b\x7f\x9b\u202e\u2028\U000e0001"
+    publish(any_rig, alert("a", player=name))
+    (line,) = lines("alerts")
+    assert line.isprintable()
+    assert "é" in line
+    assert json.loads(line)["player"] == name
+
+
+def test_an_alert_that_is_dated_far_in_the_future_is_listed_with_its_own_time(any_rig, lines):
+    publish(any_rig, alert("a", time=10**17))
+    _, row = lines("alerts", "--format", "table")
+    assert row.startswith(time.strftime("%Y-", time.gmtime()))
+
+
+def test_any_command_ends_quietly_when_its_reader_has_gone(any_rig):
+    gone, pipe = os.pipe()
+    os.close(gone)
+    command = [*TAPWATCH, "topics", "create", *any_rig.flags]
+    done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    os.close(pipe)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -2,6 +2,8 @@
 
 import json
 import secrets
+import socket
+import ssl
 
 import pytest
 from confluent_kafka.admin import (
@@ -13,6 +15,7 @@ from confluent_kafka.admin import (
 
 from detector.errors import TapwatchError
 from replay.harness.fleet import Fleet
+from streams.kafka.clients import aiokafka_options
 from streams.kafka.lookup import require_pattern_topic
 from streams.patterns.publisher import Publisher
 from streams.settings import Settings
@@ -113,3 +116,27 @@ def test_a_wrong_password_or_an_unknown_certificate_is_named(log_in, change, cau
     with pytest.raises(TapwatchError, match=cause) as caught:
         require_pattern_topic(settings)
     assert "mistyped" not in str(caught.value)
+
+
+def test_a_plain_self_made_ca_is_accepted_where_python_is_strict_by_default(
+    local_kafka, monkeypatch
+):
+    """Python 3.13 made its default context strict, and librdkafka is not."""
+    default = ssl.create_default_context
+
+    def strict(*arguments, **options):
+        context = default(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    def shake_hands(context):
+        with socket.create_connection(("127.0.0.1", local_kafka.spare_port)) as plain:
+            context.wrap_socket(plain, server_hostname="127.0.0.1").close()
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with pytest.raises(ssl.SSLCertVerificationError):
+        shake_hands(strict(cafile=local_kafka.certificate))
+    connection = Settings(security_protocol="ssl", ssl_ca_location=local_kafka.certificate)
+    shake_hands(aiokafka_options(connection)["ssl_context"])
+    with pytest.raises(ssl.SSLCertVerificationError):
+        shake_hands(aiokafka_options(Settings(security_protocol="ssl"))["ssl_context"])

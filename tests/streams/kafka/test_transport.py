@@ -1,9 +1,11 @@
 """Input as other producers write it, on Apache Kafka."""
 
+import asyncio
 import json
 import subprocess
 
 import pytest
+from aiokafka import AIOKafkaConsumer
 
 from replay.harness.broker import TOOL
 from streams.kafka.clients import new_producer
@@ -76,3 +78,49 @@ def test_a_fetch_that_faust_drops_is_fetched_again(any_rig, monkeypatch):
         any_rig.touch("session", 60)
         any_rig.settle(worker)
     assert any_rig.scores() == [("session", 120)]
+
+
+def test_no_fetch_is_larger_than_its_bound_however_well_its_records_compress(rig, monkeypatch):
+    process, sizes = Pipeline.process, []
+
+    def measure(pipeline, fetch, heads):
+        sizes.append(sum(len(each.value) for run in fetch.runs.values() for each in run.records))
+        return process(pipeline, fetch, heads)
+
+    monkeypatch.setattr(Pipeline, "process", measure)
+    large = {"message.max.bytes": 10**8, "batch.size": 10**7, "linger.ms": 200}
+    producer = new_producer(rig.settings, large | {"compression.type": "zstd"})
+    value = encode_message(touches(1))
+    for values in ([value] * 40, [value + b" " * 480_000] * 60, [b" " * 20_000_000] * 2, [value]):
+        for each in values:
+            producer.produce(rig.topics.touches, each, "padded")
+        assert producer.flush(60) == 0
+    with rig.worker() as worker:
+        rig.settle(worker)
+    assert max(sizes) < 7 * 2**20
+    assert rig.scores() == [("padded", 101)]
+    headers = [dict(each.headers()) for each in rig.read(rig.topics.rejects)]
+    assert [(h["reason"], h["length"]) for h in headers] == [(b"too_large", b"20000000")] * 2
+
+
+def test_a_restart_in_the_middle_of_a_batch_reads_no_record_twice(rig):
+    producer = new_producer(rig.settings, {"linger.ms": 500})
+    for x in (1000, 1000, 60, 60):
+        producer.produce(rig.topics.touches, encode_message(touches(x)), "session", partition=0)
+    assert producer.flush(60) == 0
+    rig.forget_input([2])
+    with rig.worker() as worker:
+        rig.settle(worker)
+    assert rig.scores() == [("session", 120)]
+
+
+def test_the_host_programs_own_aiokafka_consumer_is_untouched(rig):
+    async def read_alert():
+        options = {"bootstrap_servers": rig.settings.broker, "auto_offset_reset": "earliest"}
+        async with AIOKafkaConsumer(rig.topics.alerts, **options) as consumer:
+            return await asyncio.wait_for(consumer.getone(), 120)
+
+    with rig.worker():
+        rig.touch("session", 110)
+        record = asyncio.run(read_alert())
+    assert (record.key, json.loads(record.value)["score"]) == (b"session", 110)

@@ -12,7 +12,7 @@ from detector.errors import FormatError
 from replay.harness.workers import STEPS
 from streams.kafka.clients import new_reader
 from streams.patterns.publisher import Publisher
-from streams.state import changelog
+from streams.state import restoring as restoring_module
 from streams.state.store import Store
 from tests.streams.fakes import AddingScorer, humans, touches
 from tests.streams.rig import Rig, eventually, get, metric
@@ -49,7 +49,7 @@ def test_kill_9_in_a_checkpoint_loses_and_doubles_nothing(rig, fleet, step):
     assert len(rig.read(rig.topics.rejects)) == 1
 
 
-def test_a_frozen_worker_is_fenced_when_it_wakes(rig, fleet):
+def test_a_frozen_worker_is_fenced_when_it_wakes_and_then_joins_again(rig, fleet):
     frozen = fleet.start("frozen")
     fleet.await_sharing(2)
     frozen.arm("outputs", signal.SIGSTOP)
@@ -59,8 +59,11 @@ def test_a_frozen_worker_is_fenced_when_it_wakes(rig, fleet):
     fleet.start("heir")
     fleet.await_offsets(rig.ends())
     frozen.send(signal.SIGCONT)
-    eventually(lambda: frozen.exit_code == 1)
-    assert "was fenced" in frozen.log.read_text()
+    fleet.workers["frozen"] = frozen
+    fleet.wait_until(lambda: "was fenced" in frozen.log.read_text(), "the fencing")
+    fleet.await_sharing(2)
+    touch_all(rig, 1)
+    fleet.await_offsets(rig.ends())
     assert rig.scores() == each_once(110)
 
 
@@ -163,12 +166,12 @@ def test_a_rebalance_during_a_long_restore_completes(rig, tmp_path, monkeypatch)
         touch_all(rig, 60, worker)
     restoring, joined = threading.Event(), threading.Event()
 
-    class SlowReader(changelog.Reader):
+    class SlowReader(restoring_module.Reader):
         def read(self):
             restoring.set()
             return super().read() if joined.wait(0.05) else []
 
-    monkeypatch.setattr(changelog, "Reader", SlowReader)
+    monkeypatch.setattr(restoring_module, "Reader", SlowReader)
     first, second = (rig.worker(state_dir=tmp_path / name) for name in "ab")
     with first.started():
         assert restoring.wait(120)
@@ -193,9 +196,7 @@ def test_a_position_that_aged_out_is_a_counted_loss_and_then_progress(rig, logge
     with rig.worker() as worker:
         touch_all(rig, 60, worker)
     touch_all(rig, 1000)
-    gone = [TopicPartition(rig.topics.touches, n, end) for n, end in enumerate(rig.ends())]
-    for deletion in rig.admin.delete_records(gone).values():
-        deletion.result()
+    rig.forget_input(rig.ends())
     with rig.worker() as worker:
         touch_all(rig, 60, worker)
         assert metric(worker, "lost_messages_total") == len(SESSIONS)

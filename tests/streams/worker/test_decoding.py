@@ -118,3 +118,10 @@ _JSON = st.recursive(
 def test_any_value_gives_points_or_a_reject(value, lane):
     found = read(value, lane=lane)
     assert found in ("not_json", "invalid") if isinstance(found, str) else found.dtype == POINT
+
+
+def test_a_point_with_neither_action_nor_type_is_no_touch():
+    position = {"t": 1, "x": 2, "y": 3, "z": 4}
+    for value in (position, {"points": [json.loads(TAP), position]}):
+        assert read(value) == "invalid"
+    assert len(read(position, lane=Lane.POSITIONS)) == 1

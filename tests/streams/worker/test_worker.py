@@ -20,12 +20,11 @@ def test_a_session_gets_one_alert_that_says_where_it_came_from(any_rig):
         rig.touch("cheat", 60, player="player-seven", segment="build-412")
         rig.touch("cheat", float("nan"), 50)
         rig.touch("cheat", 50, end=True)
-        rig.touch("cheat", 500)  # Even after its end.
         rig.touch("honest", 60, end=True)
         rig.settle(worker)
         assert metric(worker, "alerts_total", pattern="heavy", lane="touches") == 1
         assert metric(worker, "alert_latency_seconds_count") == 1
-        assert metric(worker, "points_total") == 6
+        assert metric(worker, "points_total") == 5
         assert metric(worker, "data_faults_total", reason="no_coordinates") == 1
         assert "player-seven" not in get(worker.worker.port, "/metrics")[1]
         assert [get(worker.worker.port, path)[0] for path in ("/ready", "/live")] == [200, 200]
@@ -34,6 +33,22 @@ def test_a_session_gets_one_alert_that_says_where_it_came_from(any_rig):
     assert (alert.pattern, alert.score, alert.threshold, alert.events) == ("heavy", 110, 100, 3)
     sent = {(m.partition(), m.offset()): m.value() for m in rig.read(rig.topics.touches)}
     assert b"null" in sent[alert.partition, alert.offset]
+
+
+def test_a_key_that_is_used_again_after_its_end_is_a_new_session(any_rig):
+    rig = any_rig
+    with rig.worker() as worker:
+        rig.touch("match", 110, player="first", end=True)
+        rig.touch("match", 60)
+        rig.settle(worker)
+        rig.touch("match", 60, end=True)
+        rig.settle(worker)
+    with rig.worker() as worker:
+        rig.touch("match", 150, player="third")
+        rig.settle(worker)
+    alerts = rig.alerts()
+    assert [(a.player, a.score) for a in alerts] == [("first", 120), (None, 130), ("third", 150)]
+    assert len({alert.id for alert in alerts}) == 3
 
 
 def test_bad_messages_are_rejected_as_they_came_and_the_stream_goes_on(any_rig):

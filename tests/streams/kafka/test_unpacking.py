@@ -1,0 +1,46 @@
+import tracemalloc
+
+import pytest
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+
+from streams.kafka.unpacking import Unpacker
+from streams.messages import MAX_MESSAGE_BYTES
+
+CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+every_codec = pytest.mark.parametrize("codec", CODECS)
+
+
+def pieces(codec, records):
+    builder = DefaultRecordBatchBuilder(2, CODECS[codec], False, -1, -1, -1, 2**30)
+    for offset, (key, value) in enumerate(records):
+        builder.append(offset, 1000 - offset, key, value, [("header", b"unread")])
+    raw = bytes(builder.build())
+    return Unpacker().pieces(DefaultRecordBatch(raw), raw)
+
+
+@every_codec
+@pytest.mark.parametrize("size", [10, MAX_MESSAGE_BYTES], ids=["whole", "streamed"])
+def test_every_record_comes_out_as_it_went_in(codec, size):
+    records = [(None, None), (b"", b""), *((b"key", bytes([n]) * size) for n in range(6))]
+    found = list(pieces(codec, records))
+    assert (len(found) == 1) == (size == 10)
+    assert [piece.offset for piece in found] == [piece.records[-1].offset for piece in found]
+    assert [(r.key, r.value, r.offset, r.timestamp) for each in found for r in each.records] == [
+        (*record, offset, 1000 - offset) for offset, record in enumerate(records)
+    ]
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
+def test_a_huge_record_is_cut_short_in_bounded_memory_and_its_neighbours_are_whole(codec):
+    import pyarrow  # noqa: F401 (Its import would count as memory.)
+
+    unread = pieces(codec, [(b"a", b"before"), (b"b", b" " * 30_000_000), (b"c", b"after")])
+    tracemalloc.start()
+    try:
+        before, huge, after = (record for piece in unread for record in piece.records)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 8_000_000
+    assert (before.value, after.value) == (b"before", b"after")
+    assert (huge.key, len(huge.value), huge.value.length) == (b"b", MAX_MESSAGE_BYTES + 1, 3e7)
