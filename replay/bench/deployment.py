@@ -1,6 +1,7 @@
 """A deployment for one measurement: its reference and patterns, its input, and its alerts."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -8,10 +9,11 @@ from typing import Any
 
 import numpy as np
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer
+from numpy.typing import NDArray
 
 from detector.errors import TapwatchError
-from detector.interface import Uploads
-from detector.points import HUMAN, POINT, Points, Recording
+from detector.interface import Looks, Uploads
+from detector.points import HUMAN, Points, Recording
 from replay.bench.workloads import Workload, record
 from replay.chaos.audit import ROUNDING
 from replay.data.arena import BOTS
@@ -112,18 +114,26 @@ def expect(
     for start in range(0, len(workload.sessions), _SCORED_AT_ONCE):
         numbers, sessions = workload.sessions[start:][:_SCORED_AT_ONCE], scorer.new_sessions()
         scripts = list(map(workload.script, numbers))
-        uploads = Uploads(
-            np.array([sessions.open() for _ in scripts]),
-            np.array([len(script.points) for script in scripts]),
-            np.array([script.ends for script in scripts]),
-            np.concatenate([script.points for script in scripts], dtype=POINT),
-        )
+        slots, ends = [sessions.open() for _ in scripts], [script.ends for script in scripts]
+        uploads = Uploads.of([script.points for script in scripts], slots, ends)
         looks = scorer.step(sessions, uploads, heads, budget)
-        margins = (looks.scores - looks.thresholds) / np.maximum(1, abs(looks.scores))
-        for pairs, margin in ((certain, ROUNDING), (possible, -ROUNDING)):
-            for row, column in np.argwhere(margins > margin):
-                pairs.add((numbers[looks.uploads[row]], looks.patterns[column]))
-    return certain, possible
+        alerted: dict[int, list[str]] = defaultdict(list)
+        for row, matches in looks.matches():
+            earlier = alerted[numbers[looks.uploads[row]]]
+            if (column := looks.new_alert(row, matches, earlier)) is not None:
+                earlier.append(looks.patterns[column])
+        unsure = {numbers[upload] for upload in looks.uploads[_too_close(looks)]}
+        certain |= {(n, name) for n in alerted.keys() - unsure for name in alerted[n]}
+        possible |= {(n, name) for n in unsure for name in looks.patterns}
+    return certain, certain | possible
+
+
+def _too_close(looks: Looks) -> NDArray[np.bool_]:
+    """The looks at which rounding may decide whether there is an alert, or under which name."""
+    levels = (looks.scores, looks.recent, 2 * looks.recent)
+    near = np.isclose(levels, looks.limits, rtol=ROUNDING).any((0, 2))
+    passing = np.sort(np.where(looks.passed, looks.scores, np.nan), axis=1)
+    return np.asarray(near | np.isclose(passing[:, 1:], passing[:, :-1], rtol=ROUNDING).any(1))
 
 
 @cache
