@@ -49,15 +49,15 @@ class Fingerprints:
     def select(self, windows: NDArray[np.bool_]) -> Self:
         return type(self)(self.starts[windows], self.projections[windows])
 
-    def probes(self, bits: int) -> NDArray[np.int64]:
-        """[windows, probes]: the keys to look up. A window's own is first, and is the one to store.
+    def keys(self, bits: int) -> NDArray[np.int64]:
+        """[windows]: the keys to store. A leading 1 keeps those of different lengths apart."""
+        keys: NDArray[np.int64] = (self.projections[:, :bits] > 0) @ (1 << np.arange(bits))
+        return keys | 1 << bits
 
-        A leading 1 keeps keys of different lengths apart.
-        """
-        projections = self.projections[:, :bits]
-        keys = (projections > 0) @ (1 << np.arange(bits)) | 1 << bits
-        doubtful = np.argsort(np.abs(projections), axis=1)[:, :_FLIPPED]
-        probes: NDArray[np.int64] = keys[:, None] ^ ((1 << doubtful) @ _FLIPS.T)
+    def probes(self, bits: int) -> NDArray[np.int64]:
+        """[windows, probes]: the keys to look up. A window's own is first."""
+        doubtful = np.argsort(np.abs(self.projections[:, :bits]), axis=1)[:, :_FLIPPED]
+        probes: NDArray[np.int64] = self.keys(bits)[:, None] ^ ((1 << doubtful) @ _FLIPS.T)
         return probes
 
 

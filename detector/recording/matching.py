@@ -56,7 +56,7 @@ def verify(ours: Log, theirs: Log, seeds: Iterable[tuple[int, int]]) -> Match | 
 def common_windows(ours: Log, theirs: Log) -> Iterator[tuple[int, int]]:
     """The seeds that an index would give for these two logs: one for each offset between them."""
     own, other = fingerprint(ours), fingerprint(theirs)
-    keys = dict(zip(other.probes(COARSE)[:, 0].tolist(), other.starts.tolist(), strict=True))
+    keys = dict(zip(other.keys(COARSE).tolist(), other.starts.tolist(), strict=True))
     lags = set()
     for start, probes in zip(own.starts.tolist(), own.probes(COARSE).tolist(), strict=True):
         for key in keys.keys() & probes:
