@@ -4,9 +4,10 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 COMPILED := .venv/.compiled
 KAFKA_JARS := build/kafka/libs/.fetched
+KAFKAJS := build/node/.installed
 PEERS := build/peers/.installed
 
-.PHONY: demo test lint install kafka kafka-jars chaos bench schemas
+.PHONY: demo test lint install kafka kafka-jars kafkajs chaos bench schemas
 .DELETE_ON_ERROR:
 
 # uv writes no bytecode, and with this set every start would compile torch again.
@@ -47,6 +48,14 @@ $(PEERS): replay/bench/peers/requirements.txt | $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --system-certs --python $(@D)/bin/python --requirement $<
 	realpath .venv/lib/python*/site-packages >"$$(echo $(@D)/lib/python*/site-packages)/tapwatch.pth"
+	@touch $@
+
+# The client of deploy/node/consumer.js, for its test. Needs Node and npm.
+kafkajs: $(KAFKAJS)
+
+$(KAFKAJS): deploy/node/package.json
+	mkdir -p $(@D) && cp $< $(@D)
+	npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts --prefix $(@D)
 	@touch $@
 
 kafka-jars: $(KAFKA_JARS)

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from replay.harness.broker import JARS, LocalKafka, why_no_kafka
-from streams.settings import Settings
 
+_FOR_TESTS = ("TAPWATCH_TEST_", "TAPWATCH_REQUIRE_")
 _SHARED_BROKER = pytest.StashKey[str | None]()
 
 
@@ -47,15 +47,30 @@ def pytest_collection_modifyitems(items):
 def _no_ambient_settings():
     """A developer's variables must not point a test at a live deployment."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in Settings.model_fields:
-            patch.delenv(f"TAPWATCH_{name.upper()}", raising=False)
+        for name in list(os.environ):
+            if (
+                name.startswith("TAPWATCH_")
+                and not name.startswith(_FOR_TESTS)
+                and name != "TAPWATCH_DATA"
+            ):
+                patch.delenv(name)
         yield
 
 
 @pytest.fixture(scope="session")
-def kafka_jars():
-    if cause := why_no_kafka():
-        (pytest.fail if os.environ.get("TAPWATCH_REQUIRE_KAFKA") else pytest.skip)(cause)
+def require():
+    """Skip a test that lacks something, or fail it if TAPWATCH_REQUIRE_`kind` is set, as in CI."""
+
+    def require(found, kind, cause):
+        if not found:
+            (pytest.fail if os.environ.get(f"TAPWATCH_REQUIRE_{kind}") else pytest.skip)(cause)
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def kafka_jars(require):
+    require(not (cause := why_no_kafka()), "KAFKA", cause)
 
 
 def _certify(folder):

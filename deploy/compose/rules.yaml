@@ -1,6 +1,36 @@
+# These rules name no job, so they work under any scrape configuration. Where one Prometheus watches
+# several deployments, add the label that tells them apart to each `by` and to `absent`.
 groups:
   - name: tapwatch
     rules:
+      - alert: NoWorker
+        expr: absent(tapwatch_ready)
+        for: 2m
+        annotations: {summary: No worker is running.}
+      - alert: WorkerDown
+        expr: up == 0 and on (job, instance) count_over_time(tapwatch_ready[1d])
+        for: 2m
+        annotations: {summary: A worker no longer answers.}
+      - alert: BrokerUnreachable
+        expr: max by (instance) (tapwatch_broker_reachable) == 0
+        for: 1m
+        annotations: {summary: A worker cannot reach Kafka.}
+      - alert: WorkerNotReady
+        expr: tapwatch_ready == 0
+        for: 5m
+        annotations: {summary: "A worker is waiting for something, which its /ready names."}
+      - alert: WorkerStalled
+        expr: tapwatch_stalled_seconds > 60
+        for: 1m
+        annotations: {summary: A worker has work and does none.}
+      - alert: PartitionsUnserved
+        expr: sum by (lane) (tapwatch_partitions) < max by (lane) (tapwatch_input_partitions)
+        for: 3m
+        annotations: {summary: Some input is being scored by no worker.}
+      - alert: WorkerWithoutPartitions
+        expr: sum by (instance) (tapwatch_partitions) == 0
+        for: 10m
+        annotations: {summary: A worker has no partition. There may be more workers than partitions.}
       - alert: InputLost
         expr: increase(tapwatch_lost_messages_total[15m]) > 0
         annotations: {summary: Input aged out of its topic before a worker read it.}

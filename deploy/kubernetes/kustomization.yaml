@@ -1,5 +1,6 @@
 # kubectl apply -k deploy/kubernetes, in the namespace of a Strimzi cluster named `kafka` that has
-# a SCRAM listener with TLS on port 9093 and simple authorization. KEDA must be installed.
+# a SCRAM listener with TLS on port 9093 and simple authorization. It needs Strimzi 0.49 or later,
+# for its v1 API, and KEDA 2.10 or later, for `sasl` and `tls` in a trigger.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [workers.yaml, scaling.yaml, topics.yaml, users.yaml]

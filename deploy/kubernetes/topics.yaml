@@ -11,6 +11,7 @@ spec:
     cleanup.policy: delete
     message.timestamp.type: LogAppendTime
     retention.ms: 259200000
+    segment.ms: 3600000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -41,6 +42,7 @@ spec:
     cleanup.policy: delete
     message.timestamp.type: LogAppendTime
     retention.ms: 259200000
+    segment.ms: 3600000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -69,7 +71,9 @@ spec:
   replicas: 3
   config:
     cleanup.policy: compact
-    max.compaction.lag.ms: 86400000
+    delete.retention.ms: 86400000
+    segment.ms: 1000
+    max.compaction.lag.ms: 3600000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -83,6 +87,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: 7776000000
+    segment.ms: 86400000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -96,6 +101,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: 604800000
+    segment.ms: 86400000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -109,6 +115,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: 1209600000
+    segment.ms: 86400000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -138,6 +145,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: 604800000
+    segment.ms: 3600000
     min.insync.replicas: 2
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -151,4 +159,5 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: 7776000000
+    segment.ms: 86400000
     min.insync.replicas: 2

@@ -76,7 +76,7 @@ def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]
         topics.sessions: Plan(
             touches, delete, days(7, HOUR_MS), any_partitions=True, optional=True
         ),
-        topics.cases: Plan(1, delete, {"retention.ms": 90 * DAY_MS}, optional=True),
+        topics.cases: Plan(1, delete, days(90), optional=True),
     }
 
 

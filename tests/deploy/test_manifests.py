@@ -53,5 +53,5 @@ def test_every_metric_that_is_queried_exists_and_all_are_documented():
     served = {each.name for each in Registry().collect() if each.name.startswith("tapwatch_")}
     queried = set(re.findall(r"\b(tapwatch_\w+?)(?:_total|_bucket)?\b", TEXT))
     assert {"tapwatch_alerts"} < queried <= served
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     assert [name for name in served if f"`{name.removeprefix('tapwatch_')}" not in manual] == []
