@@ -12,6 +12,7 @@ from detector.errors import TapwatchError
 
 COMMANDS = {
     "worker": ("streams.commands.worker:worker", "Score touches and positions, and raise alerts."),
+    "indexer": ("streams.commands.indexer:indexer", "Keep sessions and alerts in the database."),
     "patterns": ("streams.commands.patterns:app", "Add, list, promote and roll back patterns."),
     "reference": ("streams.commands.reference:reference", "Publish a game's human reference."),
     "console": ("streams.commands.console:console", "Serve the review console."),

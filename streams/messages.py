@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from detector.points import ACTIONS, EVENT_TYPES, Points, are_positions
+from streams.base.formats import require_format
 from streams.lanes import Lane
 
 MAX_MESSAGE_BYTES = 512 * 1024
@@ -133,9 +134,13 @@ class Alert(Struct, kw_only=True, frozen=True):
         return join_label(self.shadow, self.pattern)
 
 
+class _Versioned(Struct):
+    format: int = 1
+
+
 _ACTION_NAMES = {int(code): ActionName(name) for name, code in ACTIONS.items()}
 _TYPE_NAMES = {int(code): TypeName(name) for name, code in EVENT_TYPES.items()}
-_ALERT = msgspec.json.Decoder(Alert)
+_ALERT, _FORMAT = msgspec.json.Decoder(Alert), msgspec.json.Decoder(_Versioned)
 
 
 def encode_message(
@@ -167,6 +172,8 @@ def encode_message(
 
 
 def decode_alert(value: bytes) -> Alert:
+    """Raises FormatError for a newer format, and ValueError for a record of another kind."""
+    require_format("an alert", _FORMAT.decode(value).format, _Versioned().format)
     return _ALERT.decode(value)
 
 

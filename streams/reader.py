@@ -7,7 +7,6 @@ import msgspec
 from confluent_kafka import Message
 
 from detector.errors import TapwatchError
-from streams.base.formats import require_format
 from streams.base.logs import log
 from streams.kafka.clients import explained
 from streams.kafka.reading import Reader
@@ -105,10 +104,6 @@ class TopicReader(Generic[T]):
         self._reader.acknowledge(batch)
 
 
-class _Format(msgspec.Struct):
-    format: int = 1
-
-
 class AlertReader(TopicReader[Alert]):
     """Alerts and their retractions, of the deployment's alert topic or of `topic`."""
 
@@ -123,11 +118,12 @@ class AlertReader(TopicReader[Alert]):
         super().__init__(connection, topic or connection.topics.alerts, group)
 
     def _decode(self, message: Message) -> Alert:
-        value = message.value() or b""
-        require_format(
-            "an alert", msgspec.json.decode(value, type=_Format).format, _Format().format
-        )
-        alert, (_, written) = decode_alert(value), message.timestamp()
-        if alert.time > written + _DAY_MS > _DAY_MS:  # Release 0.1.0 believed any stamp on input.
-            return msgspec.structs.replace(alert, time=written)
-        return alert
+        return read_alert(message)
+
+
+def read_alert(message: Message) -> Alert:
+    """Raises FormatError for a newer format, and ValueError for a record of another kind."""
+    alert, (_, written) = decode_alert(message.value() or b""), message.timestamp()
+    if alert.time > written + _DAY_MS > _DAY_MS:  # Release 0.1.0 believed any stamp on input.
+        return msgspec.structs.replace(alert, time=written)
+    return alert

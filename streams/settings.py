@@ -216,10 +216,10 @@ class Settings(Connection):
 class IndexerSettings(Connection):
     """An indexer's settings."""
 
-    history_days: float = Field(default=30, gt=0, le=36_500)
-    """How long the database keeps a session."""
-    alert_days: float = Field(default=90, gt=0, le=36_500)
-    """How long it keeps an alert. By default as long as the alert topic does, for appeals."""
+    history_days: float | None = Field(default=None, gt=0, le=36_500)
+    """How long the database keeps a session: 30 days at first, and then as it was last told."""
+    alert_days: float | None = Field(default=None, gt=0, le=36_500)
+    """The same for an alert: 90 days at first, like the alert topic, for appeals."""
     group_timeout_seconds: float = Field(default=15, ge=1, le=300)
     """How long a dead indexer keeps its partitions."""
     metrics_host: str = "127.0.0.1"

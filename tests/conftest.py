@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from replay.harness.broker import JARS, LocalKafka, why_no_kafka
+from replay.harness.postgres import LocalPostgres, why_no_postgres
 
 _FOR_TESTS = ("TAPWATCH_TEST_", "TAPWATCH_REQUIRE_")
 _SHARED_BROKER = pytest.StashKey[str | None]()
@@ -44,7 +45,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_ambient_settings():
+def _no_ambient_settings(tmp_path_factory):
     """A developer's variables must not point a test at a live deployment."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
@@ -54,6 +55,7 @@ def _no_ambient_settings():
                 and name != "TAPWATCH_DATA"
             ):
                 patch.delenv(name)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 
@@ -126,3 +128,28 @@ def kafka(request):
     shared = getattr(request.config, "workerinput", {}).get("broker")
     given = os.environ.get("TAPWATCH_TEST_BROKER") or shared
     return given or request.getfixturevalue("local_kafka").address
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server of the tests' own."""
+    if cause := why_no_postgres():
+        (pytest.fail if os.environ.get("TAPWATCH_REQUIRE_POSTGRES") else pytest.skip)(cause)
+    with LocalPostgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """Of an empty database, of each kind in turn."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/history.sqlite"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(database_url):
+    from streams.history.database import Database  # SQLAlchemy is slow to import.
+
+    with Database(database_url) as database:
+        yield database

@@ -30,13 +30,13 @@ def run_worker(
 ) -> None:
     """Run as a process's whole job. A second signal kills it, which is safe too."""
     configure_logging(settings.log_level)
-    _on_signal(lambda: sys.exit(0))
+    on_signal(lambda: sys.exit(0))
     from streams.worker.service import Worker
 
     others = set(Lane) - {settings.lane}
     on_demand = {lane: partial(load_scorer, settings.for_lane(lane)) for lane in others}
     running = Worker(settings, scorer or load_scorer(settings), observer, on_demand)
-    _on_signal(running.stop)
+    on_signal(running.stop)
     tune_memory()
     try:
         running.run()
@@ -47,7 +47,7 @@ def run_worker(
         sys.exit(1)
 
 
-def _on_signal(action: Callable[[], None]) -> None:
+def on_signal(action: Callable[[], None]) -> None:
     def handle(*_: object) -> None:
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_DFL)

@@ -11,7 +11,7 @@ from streams.kafka.clients import new_reader
 from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
-_FATAL = (
+FATAL = (
     KafkaError._AUTO_OFFSET_RESET,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.GROUP_AUTHORIZATION_FAILED,
@@ -89,7 +89,7 @@ class Reader:
             self.positions[number] = max(after, self.positions.get(number, 0))
         elif error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and self._group is None:
             pass  # librdkafka looks for a coordinator even where it joins no group.
-        elif error.fatal() or error.code() in _FATAL:
+        elif error.fatal() or error.code() in FATAL:
             raise KafkaException(error)
         else:
             log.warning("read failed, trying again", topic=self._topic, cause=error.str())

@@ -1,7 +1,7 @@
 """One partition's durable state: taking it over, and committing to it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
@@ -26,7 +26,7 @@ _CHANGES_AT_ONCE = 2000
 class Checkpoint:
     """What one transaction writes."""
 
-    outputs: Sequence[Record]
+    outputs: Iterable[Record]
     changes: Changes
     offsets: Offsets
     expired_to: int

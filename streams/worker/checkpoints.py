@@ -38,11 +38,11 @@ class Checkpointer:
         return due
 
     def commit(self, partitions: Collection[Partition], snapshots: Collection[Partition]) -> None:
-        """Commit all alerts and rejects, side by side: each partition has its own transaction.
+        """Commit the outputs that are due, side by side: each partition has its own transaction.
 
         Snapshots go last and one by one, as each is a second copy of its sessions.
         """
-        alerting = [each for each in partitions if each.outbox.outputs and each not in snapshots]
+        alerting = [each for each in partitions if each.outbox.due and each not in snapshots]
         if not alerting and not snapshots:
             return
         with self._metrics.checkpoints.time():

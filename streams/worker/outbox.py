@@ -1,5 +1,8 @@
 """What a partition will write in its next transaction."""
 
+import math
+import time
+
 import msgspec
 
 from streams.kafka.fetches import Fetched, Truncated
@@ -8,17 +11,25 @@ from streams.messages import Alert
 from streams.settings import Settings
 from streams.state import records
 from streams.state.records import Changes
+from streams.worker.spool import Spool
 
 REJECT_BYTES = 64 * 1024
+_SUMMARY_SECONDS = 1
+"""Summaries wait this long for company, as a commit holds up scoring."""
 
 
 class Outbox:
     """`outputs` go to the topics that others read, and `changes` go to the changelog."""
 
     def __init__(self, settings: Settings, partition: int) -> None:
-        self.outputs: list[Record] = []
+        self.outputs = Spool(settings.state_dir)
         self.changes: Changes = []
         self._topics, self._settings, self._partition = settings.topics, settings, partition
+        self._summaries, self._summaries_due = 0, math.inf
+
+    @property
+    def due(self) -> bool:
+        return len(self.outputs) > self._summaries or time.monotonic() >= self._summaries_due
 
     def save(self, key: bytes, value: msgspec.Struct | None) -> None:
         """None deletes the key."""
@@ -27,6 +38,11 @@ class Outbox:
     def alert(self, key: bytes, alert: Alert) -> None:
         topic = self._topics.shadow if alert.shadow else self._topics.alerts
         self.outputs.append(Record(topic, key, msgspec.json.encode(alert)))
+
+    def summary(self, key: bytes, value: bytes) -> None:
+        self.outputs.append(Record(self._topics.sessions, key, value))
+        self._summaries += 1
+        self._summaries_due = min(self._summaries_due, time.monotonic() + _SUMMARY_SECONDS)
 
     def report_segments(self, report: bytes) -> None:
         key = f"{self._settings.lane}/{self._partition}".encode()
@@ -45,6 +61,8 @@ class Outbox:
         key, value = key and key[:REJECT_BYTES], value and value[:REJECT_BYTES]
         self.outputs.append(Record(self._topics.rejects, key, value, headers=headers))
 
-    def take(self) -> tuple[list[Record], Changes]:
-        taken, self.outputs, self.changes = (self.outputs, self.changes), [], []
+    def take(self) -> tuple[Spool, Changes]:
+        taken = self.outputs, self.changes
+        self.outputs, self.changes = Spool(self._settings.state_dir), []
+        self._summaries, self._summaries_due = 0, math.inf
         return taken

@@ -11,13 +11,15 @@ from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.worker.assignment import Assignment
+from streams.worker.batch import Batch
 from streams.worker.checkpoints import Checkpointer
 from streams.worker.erasure import erase
 from streams.worker.health import Health
-from streams.worker.judging import Batch, Judge
+from streams.worker.judging import Judge
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
 from streams.worker.reporting import report
+from streams.worker.summaries import Summariser
 
 _FRESH_SECONDS = 0.1
 """No topic is deleted, made anew and filled within this time, so an id this fresh still holds."""
@@ -38,11 +40,12 @@ class Pipeline:
         health: Health,
         metrics: Metrics,
         observer: Observer | None,
+        summariser: Summariser,
     ) -> None:
         self.assignment, self._watch = assignment, watch
         self._model, self._health, self._metrics = scorer.model, health, metrics
         self._observer = observer or Observer()
-        self._judge = Judge(settings, scorer, metrics, observer)
+        self._judge = Judge(settings, scorer, metrics, observer, summariser)
         self._checkpointer = Checkpointer(settings, metrics, self._observer)
         self._log = log.bind(lane=settings.lane)
 

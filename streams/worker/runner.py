@@ -24,6 +24,7 @@ from streams.worker.health import Health
 from streams.worker.metrics import Metrics
 from streams.worker.pipeline import Pipeline
 from streams.worker.reloader import Reloader
+from streams.worker.summaries import Summariser
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class LaneRunner:
             tombstones = metadata.tombstone_seconds[self.settings.changelog_topic]
             assignment = Assignment(self.settings, watch, tombstones, self.health, self.stopping)
             watchers = (self.health, self.metrics, self.observer)
-            with closing(Pipeline(self.settings, assignment, watch, scorer, *watchers)) as pipeline:
+            parts = (*watchers, Summariser(self.settings, metadata, scorer))
+            with closing(Pipeline(self.settings, assignment, watch, scorer, *parts)) as pipeline:
                 pipeline.drop()
                 agent = Agent(
                     self.settings, pipeline, lambda: cast(Heads, reloader.heads), self.stopping

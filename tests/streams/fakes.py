@@ -5,8 +5,10 @@ import json
 
 import numpy as np
 
+from detector.core.scores import Rank
+from detector.core.sketches import Sketch, pack_excerpt, points_of
 from detector.errors import FormatError, RefusedError
-from detector.interface import Looks, Summary
+from detector.interface import Judgement, Looks, Summary
 from detector.points import POINT, Action, Recording
 
 LIMIT = 100
@@ -47,7 +49,26 @@ class Totals:
 
 
 def _above(threshold, negatives):
-    return max([threshold, *(float(points["x"].sum()) + END_BONUS for points in negatives)])
+    return max([threshold, *(_total(play) + END_BONUS for play in negatives)])
+
+
+def _total(play):
+    if isinstance(play, Sketch) and play.embedding:
+        return json.loads(play.embedding)
+    return float(np.nansum(points_of(play)["x"]))
+
+
+def _scores(heads, totals):
+    """The fields of `Scores`. The game's own patterns rank before the shipped one."""
+    ranks = tuple(Rank.SHIPPED if name == "heavy" else Rank.OWN for name in heads)
+    scores = np.repeat(np.float32(totals)[:, None], len(heads), 1)
+    limits, plain = np.float32(list(heads.values())), np.zeros(len(totals), bool)
+    return tuple(heads), ranks, limits, scores, scores, plain
+
+
+def sketch_of(total):
+    """Its excerpt is one point that holds the whole total."""
+    return Sketch(json.dumps(total).encode(), pack_excerpt(touches(total)))
 
 
 class AddingScorer:
@@ -71,20 +92,35 @@ class AddingScorer:
         return self.model
 
     def fit(self, examples, reference, negatives=()):
-        if examples[0]["x"][0] < 0 or not (self._shipped or reference):
+        first = float(points_of(examples[0])["x"][0])
+        if first < 0 or not (self._shipped or reference):
             raise RefusedError("it would flag everyone")
-        return _above(float(examples[0]["x"][0]), negatives)
+        return _above(first, negatives)
 
     def shipped_heads(self, reference, negatives=None):
         honest = (negatives or {}).get("heavy", ())
         return {"heavy": _above(LIMIT, honest)} if self._shipped else {}
 
     def describe_reference(self, reference):
-        return {"sessions": 1, "players": 1, "set_aside": 0}
+        return {"sessions": 1, "players": 1, "set_aside": 0, "members": [], "suspects": []}
 
     def describe_head(self, head, reference, budget):
         humans = {"reference_flagged": 0, "highest_human": 1, "upper_decile": head / 2}
-        return {"threshold": head, "example_scores": [2 * head], "examples_set_aside": 0, **humans}
+        others = {"examples_set_aside": 0, "lookalikes": [], "negatives_ignored": 0}
+        return {"threshold": head, "example_scores": [2 * head], **others, **humans}
+
+    def sketch(self, sessions, slots):
+        return [sketch_of(sessions.slots[slot][1]) for slot in slots]
+
+    def judge(self, plays, heads, budget):
+        totals = [_total(play) + END_BONUS for play in plays]
+        judged = np.ones(len(plays), bool)
+        return Judgement(*_scores(heads, totals), judged, lambda row, column: ["it is heavy"])
+
+    def locate(self, sessions, reference):
+        """Sessions lie together if their totals do."""
+        angles = np.float32([_total(play) for play in sessions]) / 1000
+        return np.stack([np.cos(angles), np.sin(angles)], 1)
 
     def step(self, sessions, uploads, heads, budget):
         parts, rows = np.split(uploads.points["x"], np.cumsum(uploads.counts)[:-1]), []
@@ -94,12 +130,10 @@ class AddingScorer:
             rows.append((state[0], state[1] + END_BONUS * end))
         events, scores = np.array(rows).T
         return Looks(
-            patterns=tuple(heads),
+            *_scores(heads, scores),
             uploads=np.arange(len(rows)),
             t=events,
             events=events.astype(np.int64),
-            scores=np.repeat(scores[:, None], len(heads), 1).astype(np.float32),
-            thresholds=np.tile(np.float32(list(heads.values())), (len(rows), 1)),
-            evidence=lambda look, column: {},
+            explain=lambda look, column: {},
             faults={"no_coordinates": int(np.isnan(uploads.points["x"]).sum())},
         )

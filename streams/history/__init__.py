@@ -1,0 +1,1 @@
+"""What Tapwatch remembers of past sessions and alerts. Workers import only `summary`."""

@@ -1,0 +1,158 @@
+"""The service that fills the database from the topics."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from itertools import compress
+from typing import Self
+
+from confluent_kafka import Message
+from msgspec.structs import astuple
+
+from detector.errors import TapwatchError
+from streams.base.logs import Throttle
+from streams.history.database import Database
+from streams.history.deleting import erase, prune
+from streams.history.feed import Feed
+from streams.history.outbox import Relay, now
+from streams.history.stages import Batch, load_stages
+from streams.history.storing import store
+from streams.history.summary import SessionSummary, decode_summary
+from streams.kafka.clients import explained
+from streams.kafka.topics import prepare_topics
+from streams.kafka.transactions import FencedError
+from streams.messages import Alert
+from streams.patterns.catalog import Follower
+from streams.reader import read_alert
+from streams.settings import Connection
+
+_HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
+_ROUNDS = 4
+"""What the stages publish comes back through the topics, and may lead to more."""
+_LONGEST_NAME = 2048
+"""In bytes. PostgreSQL cannot index much more."""
+
+
+class Indexer:
+    """A context manager, for one thread. After an error, make another: nothing is lost or doubled.
+
+    With a `group_timeout` it joins the group of the database's indexers. Without, it reads every
+    partition, which is safe beside them too. Methods raise TapwatchError.
+    """
+
+    def __init__(
+        self, settings: Connection, database: Database, group_timeout: float | None = None
+    ) -> None:
+        self._database, self._topics = database, settings.topics
+        self._beat_at = self._prune_at = 0.0
+        self._skipped = Throttle("foreign record skipped")
+        self._working = True
+        self.published = 0
+        """How many records it has sent from the outbox."""
+        metadata = prepare_topics(settings)
+        if self._topics.sessions not in metadata.ids:
+            raise TapwatchError(metadata.unusable[self._topics.sessions])
+        with explained("read the topics"), ExitStack() as undo:
+            self._stages = [undo.enter_context(closing(each)) for each in load_stages(settings)]
+            self._relay = undo.enter_context(closing(Relay(database, settings)))
+            self._patterns = undo.enter_context(closing(Follower(settings)))
+            self._patterns.catch_up()
+            self._erase()
+            self.feed = undo.enter_context(
+                closing(Feed(settings, database, metadata.ids, group_timeout))
+            )
+            self.feed.start()
+            self._resources = undo.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def step(self) -> Batch:
+        """Forget, store one batch, then let the stages work and publish. It waits if idle."""
+        with explained("go on indexing"):
+            if self._patterns.poll(0):
+                self._erase()
+            messages = self.feed.read(0 if self._working else 0.2)
+            due = time.monotonic() >= self._beat_at
+            batch = self._store(messages) if messages or due else Batch()
+            self._working = self.feed.leads and self._lead()
+        return batch
+
+    def drain(self, stop: Callable[[], bool] = lambda: False) -> None:
+        """Step until all that the topics hold now is stored, with all that follows from it."""
+        with explained("read the topics"):
+            self._patterns.catch_up()
+            self._erase()
+            for _ in range(_ROUNDS):
+                ends, published, self._working = self.feed.ends(), self.published, True
+                while (self._working or self.feed.lag(ends)) and not stop():
+                    self.step()
+                if self.published == published:
+                    break
+            self._store([])
+
+    def _store(self, messages: Sequence[Message]) -> Batch:
+        """The rows and the offsets are committed together, or not at all."""
+        records = list(map(self._decode, messages))
+        with self._database.write() as db:
+            new = list(compress(records, self.feed.claim(db, messages)))
+            summaries = [each for each in new if isinstance(each, SessionSummary)]
+            alerts = [each for each in new if isinstance(each, Alert)]
+            batch = store(db, summaries, alerts, self._stages)
+        self.feed.report()
+        self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS
+        return batch
+
+    def _decode(self, message: Message) -> SessionSummary | Alert | None:
+        """A record of a newer format stops the indexer, which would otherwise lose it."""
+        topic, value = message.topic() or "", message.value() or b""
+        try:
+            if topic == self._topics.sessions:
+                return decode_summary(value)
+            return _storable(read_alert(message))
+        except (ValueError, RecursionError) as error:
+            place = {"partition": message.partition(), "offset": message.offset()}
+            self._skipped.warn(topic, **place, cause=str(error)[:300])
+            return None
+
+    def _erase(self) -> None:
+        erase(self._database, self._patterns.catalog.erasures.values(), self._stages)
+
+    def _lead(self) -> bool:
+        """Do the work that belongs to no partition, and say whether more is left."""
+        left = [stage.work(self._database, self._patterns.catalog) for stage in self._stages]
+        return any([*left, self._publish(), self._prune()])
+
+    def _publish(self) -> bool:
+        try:
+            self.published += (sent := self._relay.send())
+        except FencedError:  # A command is sending its own records, and will take these along.
+            time.sleep(_YIELD_SECONDS)
+            return True
+        return bool(sent)
+
+    def _prune(self) -> bool:
+        if time.monotonic() < self._prune_at:
+            return False
+        if not (left := prune(self._database, now(), self._stages)):
+            self._prune_at = time.monotonic() + _PRUNE_SECONDS
+        return left
+
+
+def catch_up(connection: Connection, database: Database) -> None:
+    """Index all that the topics hold now, for a command of a deployment that runs no indexer."""
+    with Indexer(connection, database) as indexer:
+        indexer.drain()
+
+
+def _storable(alert: Alert) -> Alert:
+    """A worker's alerts always are. One that the database refused would stop the indexer."""
+    for value in astuple(alert):
+        if isinstance(value, int) and abs(value) >= 2**63:
+            raise ValueError("a number is too large")
+        if isinstance(value, str) and len(value.encode()) > _LONGEST_NAME:
+            raise ValueError("a name is too long")
+    return alert

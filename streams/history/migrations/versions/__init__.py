@@ -1,0 +1,1 @@
+"""One file for each revision. A revision that has been released never changes."""

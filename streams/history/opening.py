@@ -1,0 +1,83 @@
+"""Finding a deployment's database, and making sure that it is that deployment's."""
+
+import re
+from contextlib import ExitStack
+
+import sqlalchemy as sa
+
+from detector.errors import TapwatchError
+from streams.history import tables
+from streams.history.database import Database, parse_url, sqlite_file
+from streams.history.deleting import erase
+from streams.history.reading import History
+from streams.history.stages import load_stages
+from streams.kafka.lookup import connect
+from streams.patterns.catalog import Catalog, read_catalog
+from streams.settings import Connection, default_state_dir
+
+
+class NoHistoryError(TapwatchError):
+    """No indexer has made the SQLite file."""
+
+
+def open_database(connection: Connection, *, create: bool = True, adopt: bool = False) -> Database:
+    """The deployment's database. `adopt` takes over one that another has filled.
+
+    Raises TapwatchError.
+    """
+    cluster = None if connection.database else connect(connection)[1]
+    url = connection.database or _default_url(connection, cluster or "")
+    if not create and (file := sqlite_file(parse_url(url))) and not file.exists():
+        raise NoHistoryError(
+            f"there is no history in {file}; run `tapwatch indexer`, or give its --database"
+        )
+    with ExitStack() as undo:
+        database = undo.enter_context(Database(url, connection.connect_seconds))
+        _claim(database, f"{connection.prefix} on {cluster or connect(connection)[1]}", adopt)
+        undo.pop_all()
+    return database
+
+
+def open_history(connection: Connection, catalog: Catalog | None = None) -> History:
+    """The history, from which every forgotten player is gone, also if no indexer is running.
+
+    Raises TapwatchError.
+    """
+    with ExitStack() as undo:
+        database = undo.enter_context(open_database(connection, create=False))
+        orders = (catalog or read_catalog(connection)).erasures.values()
+        erase(database, orders, load_stages(connection))
+        undo.pop_all()
+    return History(database)
+
+
+def find_history(connection: Connection, catalog: Catalog | None = None) -> History | None:
+    """The same, or None if the deployment keeps none. A server that is away is an error."""
+    try:
+        return open_history(connection, catalog)
+    except NoHistoryError:
+        return None
+
+
+def _default_url(connection: Connection, cluster: str) -> str:
+    """One file for each deployment, so that a trial never mixes with a live game."""
+    name = re.sub(r"[^\w.-]", "_", f"{connection.prefix}-{cluster[:40]}")
+    file = default_state_dir() / f"{name}.sqlite"
+    return sa.URL.create("sqlite", database=str(file)).render_as_string()
+
+
+def _claim(database: Database, source: str, adopt: bool) -> None:
+    column = tables.deployment.c.source
+    with database.read() as db:
+        found = db.scalar(sa.select(column))
+    if found is None or (adopt and found != source):
+        with database.write() as db:
+            if adopt or db.scalar(sa.select(column)) is None:
+                db.execute(sa.update(tables.deployment).values(source=source))
+            found = db.scalar(sa.select(column))
+    if found != source:
+        raise TapwatchError(
+            f"the database {database.name} holds the history of {found}, not of {source};"
+            " give another --database or, if the deployment has moved, run"
+            " `tapwatch indexer --adopt`"
+        )

@@ -1,0 +1,76 @@
+"""An indexer that runs until it is stopped, and outlasts a database that goes away."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import Future
+from queue import SimpleQueue
+
+from prometheus_client import CollectorRegistry, Gauge
+from prometheus_client import Counter as CounterMetric
+
+from streams.base.logs import Throttle, log
+from streams.history.database import Database, DatabaseError
+from streams.history.indexer import Indexer
+from streams.settings import Connection
+
+_RETRY_SECONDS = 2
+
+
+class IndexerService:
+    """`run` raises TapwatchError for what an operator can mend. Other threads may call the rest."""
+
+    def __init__(
+        self, connection: Connection, database: Database, group_timeout: float | None = None
+    ) -> None:
+        self.waiting_for: str | None = "the broker"
+        self.moved_at = time.monotonic()
+        self.registry = CollectorRegistry()
+        self._connection, self._database, self._timeout = connection, database, group_timeout
+        self._stopping, self._away = threading.Event(), Throttle("waiting for the database")
+        self._drains: SimpleQueue[Future[None]] = SimpleQueue()
+        self._stored = CounterMetric(
+            "tapwatch_indexed", "Records stored.", ["kind"], registry=self.registry
+        )
+        self._lag = Gauge("tapwatch_indexer_lag", "Records still to read.", registry=self.registry)
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with Indexer(self._connection, self._database, self._timeout) as indexer:
+                    log.info("indexing", database=self._database.name)
+                    self._index(indexer)
+            except DatabaseError as error:
+                self.waiting_for, self.moved_at = "the database", time.monotonic()
+                self._away.warn(str(error))
+                self._await_database()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def drained(self) -> Future[None]:
+        """It is done once all that the topics hold now is stored, with all that follows from it."""
+        self._drains.put(future := Future[None]())
+        return future
+
+    def _index(self, indexer: Indexer) -> None:
+        self.waiting_for = None
+        while not self._stopping.is_set():
+            batch = indexer.step()
+            kinds = Counter(each.kind for each in batch.alerts)
+            for kind, count in [("summary", len(batch.summaries)), *kinds.items()]:
+                self._stored.labels(kind).inc(count)
+            self._lag.set(indexer.feed.lag(indexer.feed.ends(cached=True)))
+            self.moved_at = time.monotonic()
+            if not self._drains.empty():
+                indexer.drain(self._stopping.is_set)
+                self._drains.get().set_result(None)
+
+    def _await_database(self) -> None:
+        while not self._stopping.wait(_RETRY_SECONDS):
+            self.moved_at = time.monotonic()
+            try:
+                with self._database.write():
+                    return
+            except DatabaseError as error:
+                self._away.warn(str(error))

@@ -1,0 +1,84 @@
+"""Choosing which looks become alerts, and whether each goes to the alert or the shadow topic."""
+
+import math
+from collections.abc import Iterator
+
+from detector.interface import Looks
+from streams.lanes import Lane
+from streams.messages import Alert, Shadow, alert_id, join_label, split_label
+from streams.patterns.heads import Heads
+from streams.worker.batch import Batch
+from streams.worker.drift.guard import DriftGuard
+
+
+class Alerter:
+    def __init__(self, lane: Lane, model: str, guard: DriftGuard) -> None:
+        self._lane, self._model, self._guard = lane, model, guard
+
+    def alerts(self, batch: Batch, looks: Looks, heads: Heads) -> Iterator[tuple[int, Alert]]:
+        """Yield each with its upload. The caller marks the session before it asks for the next."""
+        live = [head for head in looks.patterns if not split_label(head)[0]]
+        for look, matches in looks.matches():
+            upload = int(looks.uploads[look])
+            if not batch.partitions[upload].live:
+                continue
+            session = batch.sessions[upload]
+            rivals: dict[tuple[Shadow | None, str], list[int]] = {}
+            for column in matches:  # Heads compete where their alerts would go; a trial runs alone.
+                head = looks.patterns[column]
+                shadow = self._route(batch, upload, head, heads)
+                rivals.setdefault((shadow, head if split_label(head)[0] else ""), []).append(column)
+            for (shadow, trial), columns in rivals.items():
+                alerted = [
+                    head
+                    for head in ([trial] if trial else live)
+                    if head in session.alerted
+                    or join_label(shadow, split_label(head)[1]) in session.alerted
+                ]
+                if (chosen := looks.new_alert(look, columns, alerted)) is not None:
+                    yield upload, self._alert(batch, looks, heads, look, chosen, columns, shadow)
+
+    def _route(self, batch: Batch, upload: int, head: str, heads: Heads) -> Shadow | None:
+        """Say why this head's alert goes to the shadow topic, or return None if it does not."""
+        session = batch.sessions[upload]
+        if heads.exempts(session.player, batch.records[upload].timestamp):
+            return "exempt"
+        muted = self._guard.mutes(head, heads, batch.partitions[upload], session)
+        return "drift" if muted else split_label(head)[0]
+
+    def _alert(
+        self,
+        batch: Batch,
+        looks: Looks,
+        heads: Heads,
+        look: int,
+        column: int,
+        rivals: list[int],
+        shadow: Shadow | None,
+    ) -> Alert:
+        upload, head, t = int(looks.uploads[look]), looks.patterns[column], float(looks.t[look])
+        record, session, pattern = (
+            batch.records[upload],
+            batch.sessions[upload],
+            split_label(head)[1],
+        )
+        return Alert(
+            id=alert_id(self._lane, record.key or b"", session.first, join_label(shadow, pattern)),
+            session=batch.name(upload),
+            player=None if session.player is None else str(session.player),
+            segment=None if session.segment is None else str(session.segment),
+            pattern=pattern,
+            score=float(looks.scores[look, column]),
+            threshold=float(looks.thresholds[look, column]),
+            t=t if math.isfinite(t) else None,
+            events=int(looks.events[look]),
+            model=self._model,
+            pattern_version=heads.versions[head],
+            reference_version=heads.reference,
+            evidence=looks.evidence(look, column, rivals),
+            lane=self._lane,
+            partition=batch.partitions[upload].number,
+            offset=record.offset,
+            time=record.timestamp,
+            shadow=shadow,
+        )

@@ -1,0 +1,135 @@
+"""Summing up sessions for the history: each at its end, and a long one at intervals too."""
+
+import math
+
+import numpy as np
+
+from detector.interface import Looks, Sessions
+from streams.base.logs import log
+from streams.history.summary import SessionSummary, encode_summary
+from streams.kafka.topics import TopicMetadata
+from streams.messages import split_label
+from streams.patterns.heads import AnyScorer, Heads
+from streams.settings import Settings
+from streams.state.records import Part, Peak
+from streams.worker.batch import Batch
+
+INTERVAL_MS = 600_000
+INTERVAL_EVENTS = 800
+"""Fewer than a sketch's log of strokes holds, so that a session's logs overlap."""
+
+
+class Summariser:
+    """A summary falls due with a certain message, however the input was fetched.
+
+    So a worker that reads the input again after a restore knows which have been written.
+    """
+
+    def __init__(self, settings: Settings, metadata: TopicMetadata, scorer: AnyScorer) -> None:
+        self._scorer, self._lane, self._budget = scorer, settings.lane, settings.budget
+        self._obstacle = metadata.unusable.get(settings.topics.sessions)
+        if self._obstacle:
+            cure = "run `tapwatch topics create`, let workers write to the topic, and restart them"
+            log.warning("sessions are not kept for the history", cause=self._obstacle, cure=cure)
+
+    def step(self, batch: Batch, looks: Looks, heads: Heads, sessions: Sessions) -> None:
+        """Call this once the batch's alerts are raised, and before its ended slots are closed."""
+        slots = batch.slots
+        latest = dict(zip(slots, range(len(slots)), strict=True))
+        earliest = dict(zip(reversed(slots), reversed(range(len(slots))), strict=True))
+        ended = {slots[upload] for upload in batch.ends}
+        looked = [slots[upload] for upload in looks.uploads.tolist()]
+        events = dict(zip(looked, looks.events.tolist(), strict=True))
+        peaks, due = _peaks(looks, looked, heads), []
+        for slot, upload in latest.items():
+            session, record = batch.sessions[upload], batch.records[upload]
+            if (part := session.part) is None or part.ended:
+                part = session.part = _open(batch, earliest[slot])
+            if record.value is not None:
+                part.time = record.timestamp
+            if (peak := peaks.get(slot)) and (not part.peak or _margin(peak) > _margin(part.peak)):
+                part.peak = peak
+            part.ended, count = slot in ended, events.get(slot, 0)
+            if part.ended or session.seen >= part.due or count >= part.due_events:
+                part.due = _after(session.seen, part.due, INTERVAL_MS)
+                part.due_events = _after(count, part.due_events, INTERVAL_EVENTS)
+                if batch.partitions[upload].live and not self._obstacle:
+                    due.append((upload, part))
+        self._write(batch, due, heads, sessions)
+
+    def _write(
+        self, batch: Batch, due: list[tuple[int, Part]], heads: Heads, sessions: Sessions
+    ) -> None:
+        slots = [batch.slots[upload] for upload, _ in due]
+        sketches = self._scorer.sketch(sessions, slots) if slots else []
+        for (upload, part), slot, sketch in zip(due, slots, sketches, strict=True):
+            if not (progress := sessions.summary(slot)).points:  # As when `end` is sent twice.
+                continue
+            session, record, peak = batch.sessions[upload], batch.records[upload], part.peak
+            partition, key = batch.partitions[upload], record.key or b""
+            summary = SessionSummary(
+                lane=self._lane,
+                key=key,
+                partition=partition.number,
+                first=session.first,
+                opened=part.opened,
+                last=record.offset,
+                started=part.started,
+                time=part.time,
+                player=_text(session.player),
+                segment=_text(session.segment),
+                device=_text(session.device),
+                ended=part.ended,
+                points=progress.points,
+                events=progress.events,
+                unjudged=progress.unjudged,
+                model=self._scorer.model,
+                reference_version=heads.reference,
+                pattern=peak.pattern if peak else None,
+                pattern_version=peak.version if peak else None,
+                score=peak.score if peak else None,
+                threshold=peak.threshold if peak else None,
+                surprise=_margin(peak) - math.log(self._budget) if peak else None,
+                alerted=session.alerted,
+                embedding=sketch.embedding,
+                excerpt=sketch.excerpt,
+                strokes=sketch.strokes,
+            )
+            partition.outbox.summary(key, encode_summary(summary))
+
+
+def _open(batch: Batch, upload: int) -> Part:
+    record, seen = batch.records[upload], batch.sessions[upload].seen
+    # A session that a release without summaries saved may expire before it has another message.
+    time = seen if record.value is None else record.timestamp
+    return Part(record.offset, time, time, seen + INTERVAL_MS, INTERVAL_EVENTS)
+
+
+def _peaks(looks: Looks, slots: list[int], heads: Heads) -> dict[int, Peak]:
+    """Each slot's highest look. Heads that are on trial do not count."""
+    live = [column for column, head in enumerate(looks.patterns) if not split_label(head)[0]]
+    if not live or not slots:
+        return {}
+    margins = np.nan_to_num(looks.margins[:, live], nan=-np.inf, neginf=-np.inf)
+    highest, columns = margins.max(1), np.array(live)[margins.argmax(1)]
+    order = np.argsort(highest, kind="stable")
+    order = order[np.isfinite(highest[order])]
+    best = {slots[look]: look for look in order.tolist()}
+    rows = np.array(list(best.values()), np.int64)
+    at = rows, columns[rows]
+    names = [looks.patterns[column] for column in at[1].tolist()]
+    found = zip(best, names, looks.scores[at].tolist(), looks.thresholds[at].tolist(), strict=True)
+    return {slot: Peak(name, heads.versions[name], *numbers) for slot, name, *numbers in found}
+
+
+def _margin(peak: Peak) -> float:
+    return peak.score - peak.threshold
+
+
+def _after(value: int, due: int, interval: int) -> int:
+    """The first of `due` and its later repeats that lies beyond a value."""
+    return due + interval * max(0, (value - due) // interval + 1)
+
+
+def _text(name: str | int | None) -> str | None:
+    return None if name is None else str(name)
