@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.points import POINT, Action, Points
 from detector.recording.alignment import ALIGNMENT, align
-from detector.recording.log import CHORD, DURATION, INTERVAL, STEP, Log, Values
+from detector.recording.log import CHORD, DURATION, INTERVAL, STEP, Log, Values, time_resolution
 
 SHOWN = 40
 """The strokes of each passage that evidence holds."""
@@ -24,9 +24,10 @@ def describe_match(earlier: Log, later: Log, *, looped: bool) -> dict[str, Any]:
     a *= fit["gain"][..., None]
     a[INTERVAL, 0] += fit["delay"]
     a[INTERVAL, 0, 0] = b[INTERVAL, 0, 0] = a[STEP, :, 0] = b[STEP, :, 0] = 0
+    a[STEP, :, 0] = (b - a)[STEP, :, :SHOWN].cumsum(1).mean(1)  # The shift that fits best.
 
     before = f"its own strokes {_range(earlier)}" if looped else "an earlier session's strokes"
-    intervals, holds = (_typical(a[c, 0] - b[c, 0]) for c in (INTERVAL, DURATION))
+    intervals, holds = (_typical(a[c, 0], b[c, 0]) for c in (INTERVAL, DURATION))
     reasons = [
         f"strokes {_range(later)} repeat {before}, in the same order and places",
         f"half of the intervals agree to within {intervals} ms, and half of the holds"
@@ -52,13 +53,14 @@ def _range(log: Log) -> str:
     return f"{log.first + 1:,} to {log.stop:,}"
 
 
-def _typical(errors: np.ndarray) -> int:
-    known = np.abs(errors[~np.isnan(errors)])
-    return max(int(np.ceil(np.median(known))), 1) if len(known) else int(_LONG_PAUSE_MS)
+def _typical(ours: np.ndarray, theirs: np.ndarray) -> int:
+    """The median difference of two rows of times, but never finer than a log can tell."""
+    apart = np.maximum(np.abs(ours - theirs), time_resolution(ours))
+    return int(np.ceil(np.median(np.nan_to_num(apart, nan=_LONG_PAUSE_MS))))
 
 
 def _passage(log: Log, values: Values) -> dict[str, Any]:
-    """Times and places run from the passage's first stroke, whose number from 0 is `stroke`."""
+    """Times and places run from the copy's first stroke. `stroke` numbers its own, from 0."""
     shown = np.nan_to_num(values[..., :SHOWN].astype(float), nan=_LONG_PAUSE_MS)
     columns = {
         "t": shown[INTERVAL, 0].cumsum(),

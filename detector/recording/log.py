@@ -90,6 +90,11 @@ class Log:
         return values
 
 
+def time_resolution(ms: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How far apart two times can be, and yet be logged as the same."""
+    return _TIME_STEP * (ms + _KNEE_MS)
+
+
 @kernel
 def encode_time(ms: float) -> int:
     if not ms >= 0:
