@@ -19,6 +19,7 @@ COMMANDS = {
     "discover": ("streams.commands.discover:discover", "Cluster suspicious sessions."),
     "segments": ("streams.commands.segments:segments", "Show alert rates and drift by segment."),
     "players": ("streams.commands.players:players", "Rank players by repeated alerts."),
+    "farms": ("streams.commands.farms:farms", "List the accounts that share recordings."),
     "case": ("streams.commands.players:case", "Export a player's alerts as one page."),
     "wrong": ("streams.commands.corrections:wrong", "Clear a session of its alerts."),
     "exempt": ("streams.commands.corrections:exempt", "Exempt a player for a time."),
