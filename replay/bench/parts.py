@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replay.bench import pacing, scale, throughput, timings
+from replay.bench import pacing, recordings, scale, throughput, timings
 from replay.bench.deployment import Deployment
 from replay.bench.workloads import workload
 
@@ -67,6 +67,10 @@ class Bench:
     def scale(self) -> None:
         self.figures.update(scale.scale(self.broker, self.folder))
 
+    def recordings(self) -> None:
+        self.figures.update(recordings.lookups(self.folder))
+        self.figures["recording_chance"] = recordings.chance(self.folder)
+
     def chores(self) -> None:
         self.figures["help_s"] = timings.help_seconds()
         self.figures["chores_s"] = timings.commands(self.broker, self.folder)
@@ -89,7 +93,16 @@ class Bench:
         return rates | {"points_per_player_second": whole.pace}
 
 
-USUAL = ("throughput", "positions", "latency", "changelog", "workers", "scale", "chores")
+USUAL = (
+    "throughput",
+    "positions",
+    "latency",
+    "changelog",
+    "workers",
+    "scale",
+    "recordings",
+    "chores",
+)
 PARTS: dict[str, Callable[[Bench], None]] = {
     name: getattr(Bench, name) for name in (*USUAL, "learning")
 }

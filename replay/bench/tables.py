@@ -41,6 +41,7 @@ TARGETS = (
     Target("restart_s", "Scoring again after a restart", "{:.1f} s", 10),
     Target("restart_empty_s", "The same, on an empty disk", "{:.1f} s", 30),
     Target("two_worker_overhead", "CPU per point added by a second worker", "{:.0%}", 0.1),
+    Target("recording_lookup_ms", "Finding a recording among a million sessions", "{:.1f} ms", 5),
     Target("help_s", "`tapwatch --help`", "{:.2f} s", 0.3),
 )
 _CONTENDERS = {
@@ -94,10 +95,42 @@ def _tables(figures: Figures) -> Iterator[str]:
             ("Points per CPU-second", f"{figures['points_per_cpu_second_100k']:,.0f}"),
         ]
         yield _table(("With 100,000 sessions of B", "Measured"), rows)
+    yield from _recordings(figures)
     for key, first in (("chores_s", "Task, 100 sessions"), ("learning_s", "Task")):
         if seconds := figures.get(key):
             rows = [(name, *(f"{each:.2f} s" for each in pair)) for name, pair in seconds.items()]
             yield _table((first, "Time", "Ten times as large"), rows)
+
+
+def _recordings(figures: Figures) -> Iterator[str]:
+    if "recording_chance" not in figures:
+        return
+    measured = [
+        ("A lookup, p99", f"{figures['recording_lookup_p99_ms']:.1f} ms"),
+        (
+            "Sessions looked up and indexed in a second",
+            f"{figures['recordings_indexed_per_s']:.0f}",
+        ),
+        ("Jittered copies found", f"{figures['recording_copies_found']:.1%}"),
+        ("New sessions matched", f"{figures['recording_false_matches']}"),
+    ]
+    yield _table(("With a million sessions' recordings indexed", "Measured"), measured)
+    rows = [
+        (
+            f"{row['sessions']:,}" + ("" if "highest" in row else " (a projection)"),
+            f"{row['decile']:.1f}",
+            f"{row['highest']:.1f}" if "highest" in row else "",
+            f"{row['flagged']:.0e}",
+        )
+        for row in figures["recording_chance"]
+    ]
+    header = (
+        "Honest sessions indexed",
+        "Upper decile",
+        "Highest",
+        "Share past the bar, by the tail",
+    )
+    yield _table(header, rows)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
