@@ -15,7 +15,7 @@ from detector.errors import TapwatchError
 from detector.interface import Looks, Uploads
 from detector.points import HUMAN, Points, Recording
 from replay.bench.workloads import Workload, record
-from replay.chaos.audit import ROUNDING
+from replay.chaos.comparing import ROUNDING
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
 from streams.kafka.clients import COMPRESSED, new_admin, new_producer

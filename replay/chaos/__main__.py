@@ -9,21 +9,21 @@ from cyclopts import run
 
 from detector.errors import TapwatchError
 from replay.chaos.run import run_chaos
-from replay.harness.broker import LocalKafka
+from replay.harness.broker import LocalCluster
 from streams.lanes import Lane
 
 FOLDER = Path("build/chaos")
 
 
 def chaos(
-    *, faults: int = 52, seed: int = 0, lane: Lane = Lane.TOUCHES, protection: bool = True
+    *, faults: int = 34, seed: int = 0, lane: Lane = Lane.TOUCHES, protection: bool = True
 ) -> None:
-    """Run three workers on a broker of their own through faults, and check every alert and reject.
+    """Run three workers, an indexer and three brokers through faults, and check all their output.
 
     Parameters
     ----------
     faults
-        How many. There are 13 kinds.
+        How many. There are 17 kinds, or 16 without PostgreSQL.
     seed
         Fixes the traffic and the order of the faults, though not their timing.
     lane
@@ -34,13 +34,17 @@ def chaos(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("chaos: stopped"))  # Leave no process behind.
     shutil.rmtree(FOLDER, ignore_errors=True)
     try:
-        with LocalKafka(FOLDER / "kafka") as kafka:
+        with LocalCluster(FOLDER / "kafka") as kafka:
             tally = run_chaos(kafka, FOLDER, faults, seed, protection, lane)
     except TapwatchError as error:
         sys.exit(f"chaos: {error}")
-    print(f"{tally.alerts:,} alerts and {tally.rejects:,} rejects checked; logs are in {FOLDER}")
-    print(f"{faults} faults, {tally.lost} lost, {tally.duplicated} duplicated, {tally.wrong} wrong")
-    sys.exit(bool(tally.lost or tally.duplicated or tally.wrong or not tally.alerts))
+    for kind, examples in tally.faults.items():
+        for example in examples[:10]:
+            print(f"{kind}: {example}")
+    print("Checked:", ", ".join(f"{kind} {count:,}" for kind, count in tally.checked.items()))
+    print(f"Logs are in {FOLDER}")
+    print("{} faults, {} lost, {} duplicated, {} wrong".format(faults, *tally.counts))
+    sys.exit(any(tally.counts) or not tally.checked["alert"])
 
 
 if __name__ == "__main__":

@@ -1,139 +1,126 @@
-"""What should be on the alert and reject topics, worked out from the input alone, and what is."""
+"""Checking every topic and the database against what was sent and published."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
+import msgspec
 from confluent_kafka import Message
 
-from detector.interface import Uploads
+from replay.chaos.comparing import Tally
+from replay.chaos.expecting import Expectation
+from replay.chaos.timeline import Arrival, Event, Session, arrivals, events
+from replay.chaos.traffic import Sent
+from replay.chaos.updates import Update, heads_at
+from streams.history.opening import open_history
+from streams.history.summary import SessionFacts, decode_summary
+from streams.kafka.lookup import count_partitions
 from streams.kafka.reading import read_partition
-from streams.messages import Alert, decode_alert
+from streams.messages import decode_alert
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state import records
 from streams.state.records import InForce
-from streams.worker.decoding import decode, to_array
-
-ROUNDING = 1e-3
-"""Relative. Batches differ between the workers and the audit, and so the last digits of scores."""
-FindHeads = Callable[[Mapping[str, int]], Heads]
 
 
-class Input(NamedTuple):
-    key: bytes | None
-    value: bytes | None
-    offset: int
-    timestamp: int
-
-
-class Look(NamedTuple):
-    place: tuple[int, int, int, int]
-    """The partition, the offset, the events seen and the pattern's version."""
-    score: float
-
-
-@dataclass
-class Expected:
-    """For each session and pattern, the looks that may raise its alert: one, but for rounding."""
-
-    looks: dict[tuple[str, str], list[Look]] = field(default_factory=lambda: defaultdict(list))
-    certain: set[tuple[str, str]] = field(default_factory=set)
-    rejects: dict[tuple[int, int], bytes | None] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Tally:
-    alerts: int
-    rejects: int
-    lost: int
-    duplicated: int
-    wrong: int
-
-
-def audit(settings: Settings, partitions: int, scorer: AnyScorer, find: FindHeads) -> Tally:
-    expected = Expected()
-    for partition in range(partitions):
-        _expect(expected, settings, partition, scorer, find)
-    topics = settings.topics
-    alerts = [decode_alert(each.value() or b"") for each in read_partition(settings, topics.alerts)]
-    rejects = [(_source(each), each.value()) for each in read_partition(settings, topics.rejects)]
-    return compare(expected, alerts, rejects)
-
-
-def compare(
-    expected: Expected,
-    alerts: Sequence[Alert],
-    rejects: Sequence[tuple[tuple[int, int], bytes | None]],
+def audit(
+    settings: Settings, scorer: AnyScorer, sent: Sequence[Sent], updates: list[Update]
 ) -> Tally:
-    seen: Counter[Hashable] = Counter((alert.session, alert.pattern) for alert in alerts)
-    seen.update(source for source, _ in rejects)
-    wrong = sum(not _is_right(alert, expected) for alert in alerts)
-    wrong += sum(pair not in expected.rejects.items() for pair in rejects)
-    lost = len({*expected.certain, *expected.rejects} - seen.keys())
-    return Tally(len(alerts), len(rejects), lost, seen.total() - len(seen), wrong)
+    topics, tally = settings.topics, Tally()
+    arrived = arrivals(settings, count_partitions(settings, settings.input_topic), sent)
+    written = [*_read(settings, topics.alerts), *_read(settings, topics.shadow)]
+    expected = Expectation(settings, scorer, [decode_alert(m.value() or b"") for m in written])
+    sessions: list[Session] = []
+    for partition, placed in enumerate(arrived):
+        happened = list(events(partition, placed, settings.session_seconds))
+        sessions += [event.session for event in happened if event.end]
+        for heads, stretch in _stretches(settings, partition, happened, updates):
+            expected.advance(stretch, heads)
+    alerts = {
+        name: fields | {"topic": topics.shadow if fields["shadow"] else topics.alerts}
+        for name, fields in expected.alerts.items()
+    }
+    alerts = {name: fields | {"key": fields["session"].encode()} for name, fields in alerts.items()}
+    tally.compare("alert", alerts, map(_alert, written))
+    rejects = _read(settings, topics.rejects)
+    tally.compare("reject", _rejects(settings, arrived), map(_reject, rejects))
+    _check_history(tally, settings, sessions, expected.alerts)
+    tally.checked["expiry"] = sum(session.expired for session in sessions)
+    tally.checked["alert in shadow"] = sum(bool(fields["shadow"]) for fields in alerts.values())
+    return tally
 
 
-def _is_right(alert: Alert, expected: Expected) -> bool:
-    place = (alert.partition, alert.offset, alert.events, alert.pattern_version)
-    return any(
-        look.place == place and abs(look.score - alert.score) <= _slack(look.score)
-        for look in expected.looks.get((alert.session, alert.pattern), ())
-    )
-
-
-def _slack(score: float) -> float:
-    return ROUNDING * max(1, abs(score))
-
-
-def _source(reject: Message) -> tuple[int, int]:
-    headers = dict(reject.headers() or ())
-    return int(headers["partition"] or -1), int(headers["offset"] or -1)
-
-
-def _expect(
-    expected: Expected, settings: Settings, partition: int, scorer: AnyScorer, find: FindHeads
+def _check_history(
+    tally: Tally, settings: Settings, sessions: list[Session], alerts: dict[str, Any]
 ) -> None:
-    """Score a partition in one pass, with no store, snapshot or expiry."""
-    sessions = scorer.new_sessions()
-    slots: dict[bytes | None, int] = defaultdict(sessions.open)
-    for versions, inputs in _stretches(settings, partition):
-        decoded, heads = decode(inputs, settings.lane), find(versions)
-        expected.rejects |= {(partition, each.offset): each.value for each, *_ in decoded.rejects}
-        uploads = Uploads(
-            np.array([slots[record.key] for record in decoded.records], np.int64),
-            np.array(decoded.counts, np.int64),
-            np.array([bool(message.end) for message in decoded.messages], np.bool_),
-            to_array(decoded.points, settings.lane),
-        )
-        looks = scorer.step(sessions, uploads, heads.heads, settings.budget)
-        for (row, column), score in np.ndenumerate(looks.scores):
-            record, pattern = decoded.records[looks.uploads[row]], looks.patterns[column]
-            pair = ((record.key or b"").decode(), pattern)
-            margin, slack = score - looks.thresholds[row, column], _slack(float(score))
-            if pair not in expected.certain and margin > -slack:
-                place = (partition, record.offset, int(looks.events[row]), heads.versions[pattern])
-                expected.looks[pair].append(Look(place, float(score)))
-                if margin > slack:
-                    expected.certain.add(pair)
+    expected = {
+        (each.key, each.first): [each.partition, each.last, each.player, each.segment, each.points]
+        for each in sessions
+    }
+    summaries = [
+        decode_summary(m.value() or b"") for m in _read(settings, settings.topics.sessions)
+    ]
+    tally.compare("summary", expected, (_facts(each) for each in summaries if each.ended))
+    with open_history(settings) as history:
+        tally.compare("stored session", expected, map(_facts, history.sessions()))
+        stored = (each.alert for each in history.alerts(evidence=True))
+        fields = ((alert.id, json.loads(msgspec.json.encode(alert))) for alert in stored)
+        tally.compare("stored alert", alerts, fields)
 
 
-def _stretches(settings: Settings, partition: int) -> Iterator[tuple[dict[str, int], list[Input]]]:
-    """The input, cut at the offsets where the workers recorded that other heads took force."""
-    changes = [
+def _stretches(
+    settings: Settings, partition: int, happened: list[Event], updates: list[Update]
+) -> Iterator[tuple[Heads, list[Event]]]:
+    """Cut a partition's events wherever other heads take force."""
+    claims = [
         records.decode(message.value() or b"", InForce)
         for message in read_partition(settings, settings.changelog_topic, partition)
         if message.key() == records.HEADS
     ]
-    inputs = [
-        Input(each.key(), each.value(), each.offset() or 0, 0)
-        for each in read_partition(settings, settings.input_topic, partition)
+
+    def heads_of(event: Event) -> Heads:
+        if event.points is None:
+            earlier = (claim for claim in reversed(claims) if claim.clock < event.time)
+        else:
+            earlier = (claim for claim in reversed(claims) if claim.offset <= event.offset)
+        return heads_at(updates, event.time, next(earlier, None))
+
+    for _, group in groupby(happened, lambda event: id(heads_of(event))):
+        stretch = list(group)
+        yield heads_of(stretch[0]), stretch
+
+
+def _read(settings: Settings, topic: str) -> list[Message]:
+    partitions = range(count_partitions(settings, topic))
+    return [message for each in partitions for message in read_partition(settings, topic, each)]
+
+
+def _alert(message: Message) -> tuple[str, dict[str, Any]]:
+    fields = json.loads(message.value() or b"")
+    return fields["id"], fields | {"topic": message.topic(), "key": message.key()}
+
+
+def _rejects(settings: Settings, arrived: list[list[Arrival]]) -> dict[tuple[int, int], Any]:
+    topic = settings.input_topic.encode()
+    return {
+        (partition, offset): [sent.key, sent.value, b"not_json", b"%d" % len(sent.value), topic]
+        for partition, placed in enumerate(arrived)
+        for sent, offset, _ in placed
+        if sent.points is None
+    }
+
+
+def _reject(message: Message) -> tuple[tuple[int, int], list[Any]]:
+    headers = dict(message.headers() or ())
+    source = int(headers["partition"] or -1), int(headers["offset"] or -1)
+    return source, [
+        message.key(),
+        message.value(),
+        *map(headers.get, ("reason", "length", "topic")),
     ]
 
-    def in_force(record: Input) -> dict[str, int]:
-        return next((c.versions for c in reversed(changes) if c.offset <= record.offset), {})
 
-    return ((versions, list(stretch)) for versions, stretch in groupby(inputs, in_force))
+def _facts(each: SessionFacts) -> tuple[tuple[bytes, int], list[Any]]:
+    points = each.points if each.ended else None
+    return (each.key, each.first), [each.partition, each.last, each.player, each.segment, points]

@@ -10,21 +10,39 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
-from replay.harness.broker import LocalKafka
+from replay.chaos.indexing import Indexing
+from replay.chaos.updates import Updates
+from replay.harness.broker import LocalCluster, LocalKafka
 from replay.harness.fleet import Fleet
+from replay.harness.postgres import LocalPostgres
 from replay.harness.workers import STEPS, WorkerProcess
 from streams.observer import Step
+from streams.patterns.heads import Heads
+from streams.settings import Settings
 
 PARTITIONS = 6
 
 
 @dataclass
 class Faults:
+    settings: Settings
     fleet: Fleet
-    kafka: LocalKafka | None
-    """None for a broker that is not ours to restart."""
-    update_pattern: Callable[[], None]
+    cluster: LocalCluster | None
+    """None for a broker that is not ours to kill."""
+    indexing: Indexing
+    updates: Updates
     rng: random.Random
+
+    def await_work(self) -> None:
+        """Wait until every worker scores new input."""
+        fleet = self.fleet
+        fleet.await_sharing(PARTITIONS)
+        before = {worker: worker.points for worker in fleet.workers.values()}
+        fleet.wait_until(
+            lambda: all(each.points > before[each] for each in fleet.workers.values()),
+            "every worker to score",
+        )
+        fleet.await_sharing(PARTITIONS)
 
     def schedule(self, faults: int) -> list[tuple[str, Callable[[str], None]]]:
         """Every kind comes once before any comes again. Each takes its victim's name."""
@@ -38,8 +56,14 @@ class Faults:
             "kill -9": partial(self._kill_and, lambda _: None),
             "SIGSTOP": partial(self._freeze, None),
             "a fourth worker joins and leaves": self._join_and_leave,
-            **({"broker restart": self._restart_broker} if self.kafka else {}),
+            "kill -9 of the indexer": lambda _: self._upset_indexer(self.indexing.restart),
         }
+        if postgres := self.indexing.postgres:
+            kinds["database crash"] = lambda _: self._upset_indexer(partial(self._crash, postgres))
+        if cluster := self.cluster:
+            kinds["kill -9 of a partition's leader"] = partial(self._kill_leader, cluster)
+            kinds["kill -9 of the group's coordinator"] = partial(self._kill_group, cluster)
+            kinds["kill -9 of a transaction's coordinator"] = partial(self._kill_writers, cluster)
 
         def rounds() -> Iterator[str]:
             for done in count(0, len(kinds)):
@@ -72,7 +96,7 @@ class Faults:
 
     def _update_during_crash(self, name: str) -> None:
         self.fleet.kill(name)
-        self.update_pattern()
+        self.updates.publish(self._await_heads)
         self.fleet.start(name)
 
     def _kill_and(self, harm: Callable[[Path], None], name: str) -> None:
@@ -97,6 +121,48 @@ class Faults:
         self.fleet.await_sharing(PARTITIONS)
         self.fleet.stop("extra")
 
-    def _restart_broker(self, _: str) -> None:
-        if self.kafka:
-            self.kafka.restart()
+    def _await_heads(self, heads: Heads) -> None:
+        workers = self.fleet.workers.values()
+        self.fleet.wait_until(lambda: all(w.has(heads.versions) for w in workers), "the update")
+        time.sleep(0.5)  # A batch that began before may hold messages that were stamped since.
+
+    def _upset_indexer(self, upset: Callable[[], None]) -> None:
+        upset()
+        self.fleet.wait_until(self.indexing.progress(), "the indexer to store more", every=0.5)
+
+    def _crash(self, postgres: LocalPostgres) -> None:
+        """Workers must go on while the database is away."""
+        postgres.stop()
+        try:
+            self.await_work()
+            time.sleep(1)
+        finally:
+            postgres.start()
+
+    def _kill_leader(self, cluster: LocalCluster, _: str) -> None:
+        topic = self.rng.choice([self.settings.input_topic, self.settings.changelog_topic])
+        self._kill_node(cluster, cluster.leader(topic, self.rng.randrange(PARTITIONS)))
+
+    def _kill_group(self, cluster: LocalCluster, _: str) -> None:
+        self._kill_node(cluster, cluster.coordinator(self.settings.group))
+
+    def _kill_writers(self, cluster: LocalCluster, name: str) -> None:
+        """The node dies while a worker is frozen with a transaction open on it."""
+        nodes = [
+            cluster.coordinator(f"{self.settings.input_topic}-{number}", of_transactions=True)
+            for number in range(PARTITIONS)
+        ]
+        worker = self.fleet.workers[name] = self._inject(name, "changelog", signal.SIGSTOP)
+        self._kill_node(cluster, nodes[worker.signalled_in], partial(worker.send, signal.SIGCONT))
+
+    def _kill_node(
+        self, cluster: LocalCluster, node: LocalKafka, then: Callable[[], None] = lambda: None
+    ) -> None:
+        """Workers must be at work again before the node comes back."""
+        node.kill()
+        then()
+        self.fleet.wait_until(lambda: cluster.has_left(node), "the node to be fenced", every=0.5)
+        self.await_work()
+        node.launch()
+        node.await_serving()
+        self.fleet.wait_until(cluster.in_sync, "the replicas to catch up", every=0.5)

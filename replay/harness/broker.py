@@ -3,10 +3,13 @@
 import secrets
 import shutil
 from contextlib import ExitStack, suppress
+from ctypes import c_int32
+from functools import reduce
 from pathlib import Path
 from typing import Self
 
 from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient, PartitionMetadata  # type: ignore[attr-defined]
 
 from detector.errors import TapwatchError
 from replay.harness.process import Process, free_ports
@@ -52,8 +55,7 @@ class LocalKafka:
         self._process = Process(self._command, self._folder / "log")
 
     def await_serving(self) -> None:
-        connection = Connection(broker=self.address, security_protocol="plaintext")
-        admin = new_admin(connection, on_error=lambda _: None)
+        admin = _admin(self.address)
 
         def listed() -> bool:
             with suppress(KafkaException):
@@ -103,3 +105,36 @@ class LocalCluster:
 
     def __exit__(self, *_: object) -> None:
         self._running.close()
+
+    def leader(self, topic: str, partition: int) -> LocalKafka:
+        return self.nodes[self._partitions()[topic][partition].leader]
+
+    def coordinator(self, name: str, of_transactions: bool = False) -> LocalKafka:
+        """The node that coordinates a group or a transactional id, by Java's hash of its name."""
+        topic = "__transaction_state" if of_transactions else "__consumer_offsets"
+        code = c_int32(reduce(lambda code, letter: 31 * code + ord(letter), name, 0)).value
+        return self.leader(topic, abs(code) % len(self._partitions()[topic]))
+
+    def has_left(self, node: LocalKafka) -> bool:
+        """Whether the others have taken over all that a node led."""
+        with suppress(KafkaException):
+            every = (each for topic in self._partitions().values() for each in topic.values())
+            return all(each.leader not in (-1, node.number) for each in every)
+        return False
+
+    def in_sync(self) -> bool:
+        """Whether every replica has caught up, so that another node may be lost."""
+        with suppress(KafkaException):
+            every = (each for topic in self._partitions().values() for each in topic.values())
+            return all(len(each.isrs) == len(each.replicas) for each in every)
+        return False
+
+    def _partitions(self) -> dict[str, dict[int, PartitionMetadata]]:
+        admin = _admin(self.address)
+        return {
+            name: each.partitions for name, each in admin.list_topics(timeout=30).topics.items()
+        }
+
+
+def _admin(address: str) -> AdminClient:
+    return new_admin(Connection(broker=address, security_protocol="plaintext"), lambda _: None)

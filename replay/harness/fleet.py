@@ -65,13 +65,13 @@ class Fleet:
 
         self.wait_until(reached, "the workers to read all input")
 
-    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+    def wait_until(self, condition: Callable[[], object], what: str, every: float = 0.02) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             self._check()
             if time.monotonic() > deadline:
                 raise TapwatchError(f"waited {PATIENCE_SECONDS} s for {what}; see {self._folder}")
-            time.sleep(0.02)
+            time.sleep(every)
 
     def _check(self) -> None:
         for name, worker in self.workers.items():

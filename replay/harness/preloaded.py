@@ -10,6 +10,7 @@ from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
 
 import_module("streams.worker.service")
+import_module("streams.commands.indexer")
 session_windows([])
 _SCORERS = {lane: load_scorer(Connection().for_lane(lane)) for lane in Lane}
 _SCORERS[Lane.TOUCHES].shipped_heads(None)

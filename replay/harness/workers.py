@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -29,8 +29,10 @@ class _Status(ctypes.Structure):
         ("partitions", ctypes.c_int),
         ("points", ctypes.c_int64),
         ("offsets", ctypes.c_int64 * MOST_PARTITIONS),
+        ("versions", ctypes.c_int64),
         ("step", ctypes.c_int),
         ("signal", ctypes.c_int),
+        ("signalled_in", ctypes.c_int),
     )
 
 
@@ -43,11 +45,14 @@ class _Reporter(Observer):
         for partition, offset in progress.offsets.items():
             self._status.offsets[partition] = offset
 
+    def patterns(self, versions: Mapping[str, int], reference: int) -> None:
+        self._status.versions = sum(versions.values())
+
     def checkpoint(self, partition: int, step: Step) -> None:
         with self._signalling:
             if (number := self._status.signal) and STEPS[self._status.step] == step:
                 time.sleep(_DELIVERY_SECONDS)
-                self._status.signal = 0
+                self._status.signalled_in, self._status.signal = partition, 0
                 os.kill(os.getpid(), number)
 
 
@@ -71,6 +76,15 @@ class WorkerProcess(Process):
     @property
     def armed(self) -> bool:
         return bool(self._status.signal)
+
+    @property
+    def signalled_in(self) -> int:
+        """The partition in whose checkpoint it last signalled itself."""
+        return int(self._status.signalled_in)
+
+    def has(self, versions: Mapping[str, int]) -> bool:
+        """Whether it has these pattern versions in force, given that versions only go up."""
+        return bool(self._status.versions >= sum(versions.values()))
 
     def offset(self, partition: int) -> int:
         """The offset up to which it has committed the partition's alerts and rejects."""

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from replay.chaos.audit import Input
+from streams.kafka.fetches import Message as Input
 from streams.messages import TouchMessage
 from streams.state.records import Stamp
 from streams.state.store import Store

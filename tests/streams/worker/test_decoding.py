@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detector.points import POINT, Action, EventType, are_positions, map_code
-from replay.chaos.audit import Input
+from streams.kafka.fetches import Message as Input
 from streams.lanes import Lane
 from streams.messages import MAX_MESSAGE_BYTES, encode_message
 from streams.worker.decoding import decode, to_array

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replay.chaos.audit import Input
+from streams.kafka.fetches import Message as Input
 from streams.settings import Settings
 from streams.state.records import Offsets
 from streams.worker.partition import Partition
