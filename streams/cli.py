@@ -17,6 +17,8 @@ COMMANDS = {
     "reference": ("streams.commands.reference:reference", "Publish a game's human reference."),
     "console": ("streams.commands.console:console", "Serve the review console."),
     "discover": ("streams.commands.discover:discover", "Cluster suspicious sessions."),
+    "search": ("streams.commands.search:search", "Find past sessions by a pattern or an example."),
+    "export": ("streams.commands.export:export", "Write past sessions as Parquet."),
     "segments": ("streams.commands.segments:segments", "Show alert rates and drift by segment."),
     "players": ("streams.commands.players:players", "Rank players by repeated alerts."),
     "farms": ("streams.commands.farms:farms", "List the accounts that share recordings."),

@@ -114,7 +114,7 @@ class PointProducer(Generic[P]):
         key, points, player = session_key(recording.session), recording.points, recording.player
         if len(points) and lane_of(points) is not self.lane:
             raise TapwatchError(f"session {recording.session!r} does not hold {self.lane}")
-        labels = {"player": player, "segment": segment, "device": device}
+        labels = {"player": player, "segment": segment, "device": recording.device or device}
         self._checked(recording.session, labels)
         for start in range(0, max(len(points), 1), MESSAGE_POINTS):
             stop = start + MESSAGE_POINTS

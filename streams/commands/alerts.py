@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from streams.commands.listing import Format, Listing
-from streams.commands.options import Flag, Names
+from streams.commands.options import Flag, Names, Since
 from streams.messages import Alert
 from streams.reader import AlertReader
 from streams.settings import Connection
@@ -29,6 +29,7 @@ def alerts(
     pattern: Names = None,
     player: Names = None,
     session: Names = None,
+    since: Since = None,
     shadow: Flag = False,
     follow: Flag = False,
     group: str | None = None,
@@ -45,6 +46,8 @@ def alerts(
         Only this player's. Repeat it for several.
     session
         Only this session's. Repeat it for several.
+    since
+        Only those since then: a span such as 12h or 7d, or a date.
     shadow
         Read the shadow topic instead, whose alerts accuse nobody.
     follow
@@ -57,7 +60,8 @@ def alerts(
 
     def wanted(alert: Alert) -> bool:
         pairs = ((alert.pattern, pattern), (alert.player, player), (alert.session, session))
-        return all(not names or name in names for name, names in pairs)
+        named = all(not names or name in names for name, names in pairs)
+        return named and (since is None or alert.time >= since)
 
     connection = connection or Connection()
     topic = connection.topics.shadow if shadow else connection.topics.alerts

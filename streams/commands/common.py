@@ -16,15 +16,19 @@ def open_publisher(connection: Connection | None, lane: Lane) -> Publisher:
 
 
 def publisher_of(name: str, lane: Lane | None, connection: Connection | None) -> Publisher:
-    """For the lane that has a pattern of this name, by preference one in force."""
-    if lane is None:
-        catalog = read_catalog(connection or Connection())
-        found = {e: p for e in Lane if (p := catalog.pointers.get(records.patterns(e) + name))}
-        lanes = [e for e, p in found.items() if p.candidates or p.trial is not None] or list(found)
-        if len(lanes) > 1:
-            raise TapwatchError(f"{' and '.join(lanes)} both have {name!r}; choose with --lane")
-        lane = lanes[0] if lanes else Lane.TOUCHES
-    return open_publisher(connection, lane)
+    return open_publisher(connection, lane_of_pattern(name, lane, connection))
+
+
+def lane_of_pattern(name: str, lane: Lane | None, connection: Connection | None) -> Lane:
+    """The lane that has a pattern of this name, by preference one in force."""
+    if lane is not None:
+        return lane
+    catalog = read_catalog(connection or Connection())
+    found = {e: p for e in Lane if (p := catalog.pointers.get(records.patterns(e) + name))}
+    lanes = [e for e, p in found.items() if p.candidates or p.trial is not None] or list(found)
+    if len(lanes) > 1:
+        raise TapwatchError(f"{' and '.join(lanes)} both have {name!r}; choose with --lane")
+    return lanes[0] if lanes else Lane.TOUCHES
 
 
 def say(*lines: object) -> None:

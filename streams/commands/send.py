@@ -28,7 +28,7 @@ def send(
     segment
         A build, platform or region, which alerts will carry.
     device
-        An id of the phone or computer, which is shown beside a farm's accounts.
+        An id of the phone or computer, where a file names none. Farms show it.
     end
         End each session after its last point. Use --no-end if more of it will follow.
     """

@@ -1,18 +1,20 @@
 """Reading the history."""
 
+import math
 import zlib
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
 from detector.core.sketches import Sketch
+from detector.interface import DEFAULT_BUDGET
+from streams.history.conditions import ANY, of_alerts, of_sessions, of_summaries
+from streams.history.conditions import Where as Where
 from streams.history.database import Database, chunks
 from streams.history.summary import SessionFacts
 from streams.history.tables import (
-    ALERT_OF_SESSION,
     alerts,
     evidence,
     excerpts,
@@ -22,35 +24,11 @@ from streams.history.tables import (
 )
 from streams.lanes import Lane
 from streams.messages import Alert, decode_alert
-from streams.patterns.records import player_hash
 
 PAGE = 4000
 _PRIME, _MULTIPLIER = 2**31 - 1, 1_327_217_885
 """Their ratio is the golden one, which spreads any run of ids evenly."""
 _FACTS = ("id", *SessionFacts.__struct_fields__)
-_Conditions = list[sa.ColumnElement[bool]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Where:
-    """Which sessions or alerts. None means any. Each collection holds up to 30,000."""
-
-    lane: Lane | None = None
-    since: int | None = None
-    until: int | None = None
-    """Milliseconds since the epoch, of an alert or of a session's latest message."""
-    players: Collection[str] | None = None
-    sessions: Collection[str] | None = None
-    segment: str | None = None
-    """Empty for those that name none."""
-    ids: Collection[int] | None = None
-    """This and the rest choose among sessions only."""
-    judged: bool | None = None
-    alerted: bool | None = None
-    """Whether it drew any alert, be it in shadow or retracted since."""
-
-
-ANY = Where()
 
 
 class StoredSession(SessionFacts, kw_only=True, frozen=True, gc=False):
@@ -85,7 +63,7 @@ class History:
         self.database.close()
 
     def count(self, where: Where = ANY) -> int:
-        query = sa.select(sa.func.count()).select_from(sessions).where(*_of_sessions(where))
+        query = sa.select(sa.func.count()).select_from(sessions).where(*of_sessions(where))
         with self.database.read() as db:
             return db.execute(query).scalar_one()
 
@@ -96,12 +74,12 @@ class History:
     def sample(self, where: Where, most: int) -> list[StoredSession]:
         """An even draw of up to `most`. The same sessions give the same draw."""
         shuffled = (sessions.c.id % _PRIME) * sa.literal(_MULTIPLIER, sa.BigInteger) % _PRIME
-        query = sa.select(*sessions.c[_FACTS]).where(*_of_sessions(where)).order_by(shuffled)
+        query = sa.select(*sessions.c[_FACTS]).where(*of_sessions(where)).order_by(shuffled)
         return [stored_session(row) for rows in self._pages(query.limit(most)) for row in rows]
 
     def pages(self, where: Where = ANY, limit: int | None = None) -> Iterator[list[StoredSession]]:
         """The same, some thousands at a time."""
-        query = sa.select(*sessions.c[_FACTS]).where(*_of_sessions(where)).limit(limit)
+        query = sa.select(*sessions.c[_FACTS]).where(*of_sessions(where)).limit(limit)
         for rows in self._pages(query.order_by(sessions.c.time.desc(), sessions.c.id.desc())):
             yield list(map(stored_session, rows))
 
@@ -130,7 +108,7 @@ class History:
         excerpt = sa.select(excerpts.c.excerpt).where(excerpts.c.id == summaries.c.id)
         needed = sa.case((summaries.c.model != (model or ""), excerpt.scalar_subquery()))
         query = sa.select(*summaries.c["id", "session_id", "embedding"], needed)
-        query = query.where(sa.func.length(summaries.c.embedding) > 0, *_of_summaries(where))
+        query = query.where(sa.func.length(summaries.c.embedding) > 0, *of_summaries(where))
         for rows in self._pages(query):
             ids, session_ids, embeddings, found = zip(*rows, strict=True)
             yield Page(ids, session_ids, list(map(Sketch, embeddings, (e or b"" for e in found))))
@@ -139,18 +117,26 @@ class History:
         self, where: Where = ANY, limit: int | None = None, evidence: bool = False
     ) -> list[StoredAlert]:
         """Of the alert and shadow topics, the newest first. Evidence is tens of KB an alert."""
-        query = _ALERTS.where(*_of_both(alerts, where)).limit(limit)
+        query = _ALERTS.where(*of_alerts(where)).limit(limit)
         pages = self._pages(query.order_by(alerts.c.time.desc(), alerts.c.number.desc()), 200)
         return [stored_alert(row.alert, row.retraction, evidence) for rows in pages for row in rows]
+
+    def budget(self, lane: Lane) -> float:
+        """The budget of the worker that judged the lane's latest session."""
+        logarithm = sessions.c.score - sessions.c.threshold - sessions.c.surprise
+        query = sa.select(logarithm).where(sessions.c.lane == lane.value, logarithm.is_not(None))
+        with self.database.read() as db:
+            found = db.scalar(query.order_by(sessions.c.time.desc()).limit(1))
+        return DEFAULT_BUDGET if found is None else math.exp(found)
 
     def current_at(self) -> int:
         """The time up to which the indexers are known to have read everything; 0 if never."""
         with self.database.read() as db:
             return db.scalar(sa.select(sa.func.min(offsets.c.current_at))) or 0
 
-    def _pages(self, query: sa.Select[Any], size: int = PAGE) -> Iterator[Sequence[sa.Row[Any]]]:
+    def _pages(self, query: sa.Select[Any], size: int = 0) -> Iterator[Sequence[sa.Row[Any]]]:
         with self.database.read() as db:
-            yield from db.execute(query.execution_options(yield_per=size)).partitions()
+            yield from db.execute(query.execution_options(yield_per=size or PAGE)).partitions()
 
 
 _ALERTS = sa.select(evidence.c.alert, evidence.c.retraction).join_from(alerts, evidence)
@@ -169,45 +155,3 @@ def stored_alert(alert: bytes, retraction: bytes | None, whole: bool = True) -> 
     if not whole:
         raised = replace(raised, evidence={"reasons": raised.evidence.get("reasons", [])})
     return StoredAlert(raised, decode_alert(zlib.decompress(retraction)) if retraction else None)
-
-
-def _of_any(table: sa.Table, where: Where) -> _Conditions:
-    found: _Conditions = []
-    if where.lane is not None:
-        found.append(table.c.lane == where.lane.value)
-    if where.since is not None:
-        found.append(table.c.time >= where.since)
-    if where.until is not None:
-        found.append(table.c.time < where.until)
-    return found
-
-
-def _of_both(table: sa.Table, where: Where) -> _Conditions:
-    found = _of_any(table, where)
-    if where.players is not None:
-        found.append(table.c.owner.in_([player_hash(each) for each in where.players]))
-    if where.sessions is not None:
-        found.append(table.c.session.in_(list(where.sessions)))
-    if where.segment is not None:
-        found.append(sa.func.coalesce(table.c.segment, "") == where.segment)
-    return found
-
-
-def _of_sessions(where: Where) -> _Conditions:
-    found = _of_both(sessions, where)
-    if where.ids is not None:
-        found.append(sessions.c.id.in_(list(where.ids)))
-    if where.judged is not None:
-        found.append(sessions.c.unjudged.is_(None) == where.judged)
-    if where.alerted is not None:
-        alerted = (sessions.c.alerted != "") | sa.exists().where(ALERT_OF_SESSION)
-        found.append(alerted if where.alerted else ~alerted)
-    return found
-
-
-def _of_summaries(where: Where) -> _Conditions:
-    found = _of_any(summaries, where)
-    rest = Where(**vars(where) | {"lane": None, "since": None, "until": None})
-    if conditions := _of_sessions(rest):
-        found.append(summaries.c.session_id.in_(sa.select(sessions.c.id).where(*conditions)))
-    return found

@@ -40,6 +40,12 @@ def test_filters_choose_alerts_and_their_retractions(any_rig, lines):
     assert chosen("--session", "b", "--session", "c") == ["b", "c"]
 
 
+def test_since_leaves_out_earlier_alerts(any_rig, lines):
+    now = int(1000 * time.time())
+    publish(any_rig, alert("old", time=now - 7_200_000), alert("new", time=now))
+    assert [json.loads(each)["session"] for each in lines("alerts", "--since", "1h")] == ["new"]
+
+
 def test_a_terminal_gets_a_table_in_which_names_stay_text(any_rig, lines, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert lines("alerts") == [f"No alerts to show from {any_rig.topics.alerts}."]

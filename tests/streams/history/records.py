@@ -1,5 +1,6 @@
 """Summaries and alerts with ordinary values, and storing them with no broker."""
 
+import math
 import time
 
 from streams.history.storing import store
@@ -35,7 +36,7 @@ def summary(session="session", **fields):
         "pattern_version": 0,
         "score": 1.0,
         "threshold": 8.0,
-        "surprise": 0.0,
+        "surprise": 1.0 - 8.0 - math.log(0.001),
         "alerted": (),
         "embedding": b"embedding",
         "excerpt": b"",

@@ -87,7 +87,7 @@ def test_kill_9_in_a_checkpoint_loses_and_doubles_no_summary(rig, fleet, step):
     rig.touch("during", 1, end=True)
     eventually(lambda: worker.exit_code == -signal.SIGKILL)
     fleet.start("only")
-    fleet.await_offsets(rig.ends())
+    eventually(lambda: len(written(rig)) >= 4)
     for fields in ({}, {"end": True}):
         rig.touch("long", 0, **fields)
         fleet.await_offsets(rig.ends())
