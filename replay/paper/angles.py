@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detector.points import Points
 from detector.touch.features.closing import Events
 from replay.data.strokes import Indices, Reals
-from replay.evaluation.method import Against
-from replay.paper.episodes import episodes
+from replay.paper.classifier import Classifier
 from replay.paper.features import events_of
 
 _BINS = 18
@@ -18,19 +16,19 @@ _BINS = 18
 class Angles:
     name = "angles"
 
-    def read(self, sessions: Sequence[Points]) -> Against:
+    def read(self, sessions: Sequence[Points]) -> Classifier:
         histograms, counts = np.zeros((len(sessions), _BINS)), np.zeros(len(sessions), np.int64)
         for row, events in enumerate(map(events_of, sessions)):
             histograms[row], counts[row] = _histogram(events), len(events.table)
 
-        def classify(examples: Indices, humans: Indices, tests: Indices) -> NDArray[np.bool_]:
+        def decide(examples: Indices, humans: Indices, tests: Indices) -> Reals:
             to_cheats, to_humans = (
                 np.linalg.norm(histograms[tests] - histograms[group].mean(0), axis=1)
                 for group in (examples, humans)
             )
-            return np.asarray(to_cheats < to_humans, np.bool_)
+            return np.asarray(to_humans - to_cheats)
 
-        return episodes(counts, classify)
+        return Classifier(counts, decide)
 
 
 def _histogram(events: Events) -> Reals:

@@ -11,9 +11,9 @@ from torch import Tensor
 from detector.core.serialisation import pack, unpack
 from detector.errors import FormatError, TapwatchError
 from replay.data.strokes import Rng
-from replay.evaluation.method import Method
 from replay.paper import networks
 from replay.paper.angles import Angles
+from replay.paper.classifier import Method
 from replay.paper.finetuning import FineTuned
 from replay.paper.learning import (
     BETA,
@@ -42,7 +42,8 @@ class Recipe:
     patterns: int | None = None
     """How many patterns training knows; None for all that can be generated."""
     rate: float = RATE
-    steps: int = 600
+    steps: int = 4500
+    """For `fcdgame`, about as much processor time as `tapwatch train` takes by default."""
 
 
 _SWEEP = {
@@ -52,7 +53,7 @@ _SWEEP = {
     for count in range(1, SWEPT_PATTERNS + 1)
 }
 RECIPES = {
-    "fcdgame": Recipe(networks.Hierarchical, Head.FRESH, meta=True, steps=2000),
+    "fcdgame": Recipe(networks.Hierarchical, Head.FRESH, meta=True),
     "fcdgame-literal": Recipe(networks.Hierarchical, Head.LITERAL, meta=True, rate=BETA),
     "bilstm": Recipe(networks.FlatLstm, Head.KEPT),
     "ablstm": Recipe(networks.AttentiveLstm, Head.KEPT),

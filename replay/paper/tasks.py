@@ -46,7 +46,8 @@ def many_patterns(sources: Sequence[Source], games: int, rng: Rng, *, flat: bool
     tasks: list[Task] = []
     while len(tasks) < games * _FAMILIES:
         game = Game.draw(sources, rng)
-        known = [] if game.source.hosts else rng.choice(KNOWN, _FAMILIES // 2, replace=False)
+        count = 0 if game.source.hosts else _FAMILIES // 2
+        known = rng.choice(KNOWN, count, replace=False).tolist()
         plays = [_known(name, rng) for name in known]
         plays += [_generated(game, rng) for _ in range(_FAMILIES - len(known))]
         humans = _record(partial(_human, game, rng), _HUMANS, flat)

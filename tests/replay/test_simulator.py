@@ -5,8 +5,7 @@ import pytest
 
 from detector.points import HUMAN, EventType
 from replay.data.simulator import FULL_SIZE, GAMES, KNOWN, NOVEL, simulate
-from replay.evaluation.touch.grounds import Ground
-from replay.evaluation.touch.shortcuts import best_statistics
+from replay.evaluation.touch.shortcuts import best_statistic
 
 
 @pytest.fixture(scope="module")
@@ -33,5 +32,7 @@ def test_humans_use_all_five_event_types_and_some_only_tap(battle):
 
 
 def test_no_single_statistic_gives_a_label_away(battle):
-    scores = best_statistics(Ground("battle", "simulated", battle, lambda _: False))
+    played = {label: [e for e in battle if e.label == label] for label in (HUMAN, *KNOWN, *NOVEL)}
+    humans = played.pop(HUMAN)[::2]
+    scores = {label: best_statistic(cheats, humans) for label, cheats in played.items()}
     assert max(f1 for _, f1 in scores.values()) < 0.8, scores

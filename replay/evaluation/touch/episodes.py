@@ -1,104 +1,103 @@
-"""Episodes: draw a reference and examples, fit, and judge other players."""
+"""An episode tests half of the players. The others give the examples and the reference."""
 
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-
-from detector.points import HUMAN
-from replay.data.strokes import Indices, Reals
-from replay.evaluation.method import Against, Episode
-from replay.evaluation.touch.grounds import Ground
-
-SHOTS = (1, 2, 3, 4, 5, 10)
-LEAST_TESTS = 5
-
-
-@dataclass(frozen=True)
-class Draw:
-    """One episode's sessions. Every method is given the same draws."""
-
-    family: str
-    seed: int
-    examples: Indices
-    cheats: Indices
-    humans: Indices
+from detector.errors import RefusedError
+from detector.points import Recording
+from detector.touch.heads import Head
+from detector.touch.reference import Reference
+from replay.evaluation.touch.datasets import DataSet, Groups, Kind
+from replay.evaluation.touch.generator import seeded
+from replay.evaluation.touch.serving import CachingScorer
 
 
 @dataclass(frozen=True)
-class Result:
-    ground: Ground
-    family: str
-    shots: int
-    seed: int
-    events: Reals
-    """For each test cheat, the events until its alert; infinite for a miss, judged or not."""
-    humans: Indices
-    """The test humans that were judged."""
-    accused: Indices
-    refused: bool
+class Game:
+    """A game's reference, or none, and the heads that come with it."""
+
+    scorer: CachingScorer
+    humans: Sequence[Recording] | None = None
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        """Raises RefusedError where the humans are too few."""
+        if self.humans is None:
+            return None
+        return self.scorer.open_reference(self.scorer.encode_reference(self.humans))
+
+    @cached_property
+    def shipped(self) -> dict[str, Head]:
+        return self.scorer.shipped_heads(self.reference)
 
     @property
-    def caught(self) -> int:
-        return int(np.isfinite(self.events).sum())
+    def accepted(self) -> bool:
+        with suppress(RefusedError):
+            return bool(self.shipped)
+        return False
 
-    @property
-    def recall(self) -> float:
-        return self.caught / len(self.events)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.caught / (self.caught + len(self.events) + len(self.accused))
-
-
-def split_humans(ground: Ground, seed: int) -> tuple[Indices, Indices]:
-    """Return the reference, and the test humans: a random half of the unseen players."""
-    players = np.random.default_rng(seed).permutation(
-        np.unique(ground.players[ground.strangers(HUMAN)])
-    )
-    tested = np.isin(ground.players, players[len(players) // 2 :])
-    human = ground.labels == HUMAN
-    return np.flatnonzero(human & ~tested), np.flatnonzero(human & tested)
+    def fit(self, name: str, examples: Sequence[Recording]) -> dict[str, Head]:
+        """The pattern's head by its name, or nothing if the examples are refused."""
+        with suppress(RefusedError):
+            return {name: self.scorer.fit([each.points for each in examples], self.reference)}
+        return {}
 
 
-def draw(ground: Ground, family: str, shots: int, seed: int) -> Draw | None:
-    """Draw examples player by player; None where other players leave too few cheats, or no human.
+@dataclass(frozen=True)
+class Episode:
+    data: DataSet
+    scorer: CachingScorer
+    key: tuple[int, int]
+    """The seed, and the episode's number."""
+    sides: Mapping[str | tuple[str, str], bool]
+    """Whether a player is tested; or, by player and session, one session of a bot."""
 
-    A family that is all one player is a bot, and is split by session.
+    @cached_property
+    def game(self) -> Game:
+        return Game(self.scorer, self.humans)
+
+    @cached_property
+    def humans(self) -> list[Recording]:
+        """The sessions of the reference."""
+        return [*self.data.others, *self.untested(self.data.humans)]
+
+    def tested(self, sessions: Sequence[Recording]) -> list[Recording]:
+        return [each for each in sessions if self._is_tested(each)]
+
+    def untested(self, sessions: Sequence[Recording]) -> list[Recording]:
+        """In a random order, which is the same whenever it is asked for."""
+        order = seeded(*self.key, self.data.name).permutation(len(sessions))
+        return [sessions[i] for i in order if not self._is_tested(sessions[i])]
+
+    def tasks(
+        self, families: Groups, shots: int
+    ) -> Iterator[tuple[Kind, list[Recording], list[Recording]]]:
+        """Each family that has this many examples and something to test, with both."""
+        for kind, sessions in families.items():
+            examples, cheats = self.untested(sessions)[:shots], self.tested(sessions)
+            if len(examples) == shots and cheats:
+                yield kind, examples, cheats
+
+    def _is_tested(self, each: Recording) -> bool:
+        by_session = (each.player, each.session)
+        return self.sides[by_session if by_session in self.sides else each.player]
+
+
+def draw_episodes(data: DataSet, scorer: CachingScorer, count: int, seed: int) -> list[Episode]:
+    """Episodes come in pairs that swap the halves, so that every player is tested equally often.
+
+    A family that is all one player, who never plays honestly, is a bot and is split by session.
     """
-    rng = np.random.default_rng([seed, zlib.crc32(family.encode())])
-    members = rng.permutation(ground.strangers(family))
-    players = ground.players[members]
-    groups = players if len(set(players)) > 1 else np.arange(len(members))
-    turns = rng.permutation(groups.max() + 1)[groups]
-    order = np.argsort(turns, kind="stable")
-    examples = order[:shots]
-    cheats = members[~np.isin(groups, groups[examples])]
-    if len(cheats) < LEAST_TESTS:
-        return None
-    humans = split_humans(ground, seed)[1]
-    humans = humans[~np.isin(ground.players[humans], players[examples])]
-    return Draw(family, seed, members[examples], cheats, humans) if len(humans) else None
-
-
-def play(ground: Ground, episode: Episode, drawn: Draw) -> Result:
-    verdicts = episode(drawn.examples, np.concatenate([drawn.cheats, drawn.humans]))
-    cheats = len(drawn.cheats)
-    judged, accused = (drawn.humans[mask[cheats:]] for mask in (verdicts.judged, verdicts.flagged))
-    shots, events = len(drawn.examples), verdicts.events[:cheats]
-    return Result(
-        ground, drawn.family, shots, drawn.seed, events, judged, accused, verdicts.refused
-    )
-
-
-def run_episodes(
-    ground: Ground, against: Against, seeds: int, shots: Sequence[int] = SHOTS
-) -> Iterator[Result]:
-    for seed in range(seeds):
-        reference = split_humans(ground, seed)[0]
-        episode = against(reference, ground.names(reference))
-        for family in ground.families:
-            for count in shots:
-                if drawn := draw(ground, family, count, seed):
-                    yield play(ground, episode, drawn)
+    episodes, honest = [], {each.player for each in data.humans}
+    for number in range(count if len(honest) > 1 else 0):
+        rng, sides = seeded(seed, number // 2, data.name), dict[str | tuple[str, str], bool]()
+        for sessions in (data.humans, *data.families.values()):
+            players = sorted({each.player for each in sessions})
+            is_bot = len(players) == 1 and players[0] not in honest
+            units = sorted((e.player, e.session) for e in sessions) if is_bot else players
+            for turn, i in enumerate(rng.permutation(len(units)), number):
+                sides.setdefault(units[i], turn % 2 == 0)
+        episodes.append(Episode(data, scorer, (seed, number), sides))
+    return [episode for episode in episodes if episode.game.accepted]

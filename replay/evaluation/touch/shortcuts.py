@@ -1,9 +1,10 @@
 """The best that one plain statistic can do, chosen with hindsight. A high score is a shortcut."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from detector.points import HUMAN, Action, EventType, Points
-from replay.evaluation.touch.grounds import Ground
+from detector.points import Action, EventType, Points, Recording
 
 
 def _statistics(points: Points) -> dict[str, float]:
@@ -25,18 +26,15 @@ def _statistics(points: Points) -> dict[str, float]:
     return {name: float(value) for name, value in values.items()}
 
 
-def best_statistics(ground: Ground) -> dict[str, tuple[str, float]]:
-    """For each family, the statistic whose best cut has the highest F1, and that F1."""
-    measured = [_statistics(points) for points in ground.sessions]
-    fullest = max(measured, key=len)
-    names = list(fullest)
+def best_statistic(cheats: Sequence[Recording], humans: Sequence[Recording]) -> tuple[str, float]:
+    """The statistic whose best cut has the highest F1, and that F1."""
+    measured = [_statistics(each.points) for each in (*cheats, *humans)]
+    names = list(dict.fromkeys(name for row in measured for name in row)) or ["none"]
     table = np.array([[row.get(name, 0.0) for name in names] for row in measured])
     table = np.concatenate([table, -table], axis=1)
-    humans, best = table[ground.strangers(HUMAN)], {}
-    for family in ground.families:
-        cheats = table[ground.strangers(family)]
-        caught = np.array([(cheats >= cut).sum(0) for cut in cheats])
-        accused = np.array([(humans >= cut).sum(0) for cut in cheats]) / 2  # An episode tests half.
-        scores = (2 * caught / (caught + len(cheats) + accused)).max(0)
-        best[family] = (names[int(scores.argmax()) % len(names)], float(scores.max()))
-    return best
+    caught, accused = (
+        np.array([(side >= cut).sum(0) for cut in table[: len(cheats)]])
+        for side in np.split(table, [len(cheats)])
+    )
+    scores = (2 * caught / (caught + len(cheats) + accused)).max(0)
+    return names[int(scores.argmax()) % len(names)], float(scores.max())

@@ -1,116 +1,91 @@
-"""Tapwatch under harder conditions: no reference, no examples, or wrong labels."""
+"""Harder conditions: small or tainted references, wrong examples, odd clients and late starts."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
-from detector.core.embeddings import Embedded
-from detector.errors import RefusedError
-from detector.interface import ANOMALY, DEFAULT_BUDGET
-from detector.points import HUMAN
-from detector.touch.fitting import fit_head
-from detector.touch.heads import Head
-from detector.touch.reference import Reference
-from replay.data.strokes import Indices
-from replay.evaluation.method import Verdicts
-from replay.evaluation.touch.episodes import Draw, Result, draw, play, split_humans
-from replay.evaluation.touch.grounds import Ground
-from replay.evaluation.touch.ours import Ours, decide
-from replay.evaluation.touch.summary import Rate
+from detector.points import Recording
+from replay.data.playbacks import in_turn
+from replay.evaluation.touch.datasets import Groups
+from replay.evaluation.touch.episodes import Episode, Game
+from replay.evaluation.touch.generator import CLIENTS, seeded, through
+from replay.evaluation.touch.trials import USUAL_SHOTS, Trials, group
 
-SHOTS = 5
-CONTAMINATION = 0.03
-
-
-@dataclass(frozen=True)
-class Stress:
-    ours: Ours
-    ground: Ground
-    embedded: Embedded
-    seeds: int
-
-    @cached_property
-    def references(self) -> list[Reference]:
-        return [self._reference(split_humans(self.ground, s)[0]) for s in range(self.seeds)]
-
-    @cached_property
-    def shipped(self) -> list[dict[str, Head]]:
-        return [self.ours.scorer.shipped_heads(reference) for reference in self.references]
-
-    def draws(self, shots: int = SHOTS) -> Iterator[Draw]:
-        for seed in range(self.seeds):
-            drawn = (draw(self.ground, family, shots, seed) for family in self.ground.families)
-            yield from filter(None, drawn)
-
-    def head(self, drawn: Draw) -> Head | None:
-        try:
-            return fit_head(self.embedded.select(drawn.examples), self.references[drawn.seed])
-        except RefusedError:
-            return None
-
-    def without_reference(self) -> Rate:
-        """The shipped patterns alone, on every unseen human."""
-        heads = list(self.ours.scorer.shipped_heads(None).values())
-        return _rate([self._decide(heads, self.ground.strangers(HUMAN), DEFAULT_BUDGET)])
-
-    def all_heads(self) -> Rate:
-        """The game's reference, with the shipped heads and every family's head live at once."""
-        heads = [list(shipped.values()) for shipped in self.shipped]
-        for drawn in self.draws():
-            heads[drawn.seed] += filter(None, [self.head(drawn)])
-        tests = [split_humans(self.ground, seed)[1] for seed in range(self.seeds)]
-        verdicts = [self._decide(*each, DEFAULT_BUDGET) for each in zip(heads, tests, strict=True)]
-        judged = np.concatenate([t[v.judged] for t, v in zip(tests, verdicts, strict=True)])
-        return replace(_rate(verdicts), sessions=len(np.unique(judged)))
-
-    def anomaly(self) -> Iterator[Result]:
-        """Every unseen cheat against the `anomaly` head, which is given no example."""
-        for seed, shipped in enumerate(self.shipped):
-            humans, episode = split_humans(self.ground, seed)[1], partial(self._notice, shipped)
-            for family in self.ground.families:
-                drawn = Draw(family, seed, humans[:0], self.ground.strangers(family), humans)
-                yield play(self.ground, episode, drawn)
-
-    def mislabelled(self) -> Iterator[Result]:
-        """One of the five examples is a human, who is in neither the reference nor the tests."""
-        for drawn in self.draws():
-            human = np.random.default_rng(drawn.seed).choice(drawn.humans)
-            examples = np.append(drawn.examples[:-1], human)
-            wrong = replace(drawn, examples=examples, humans=drawn.humans[drawn.humans != human])
-            yield self._play(self.references[drawn.seed], wrong)
-
-    def contaminated(self) -> Iterator[Result]:
-        """The reference holds sessions of the very cheat: 3% of it, and one at least."""
-        for drawn in self.draws():
-            humans = split_humans(self.ground, drawn.seed)[0]
-            hidden = drawn.cheats[: max(round(CONTAMINATION * len(humans)), 1)]
-            yield self._play(self._reference(np.append(humans, hidden)), drawn)
-
-    def ordinary(self) -> Iterator[Result]:
-        """Test humans are published as a cheat, and the head is tried on the others."""
-        for seed, reference in enumerate(self.references):
-            rng = np.random.default_rng(seed)
-            for shots in (1, 1, 3, SHOTS):
-                humans = rng.permutation(split_humans(self.ground, seed)[1])
-                others = ~np.isin(self.ground.players[humans], self.ground.players[humans[:shots]])
-                drawn = Draw(HUMAN, seed, humans[:shots], humans[:0], humans[others])
-                yield self._play(reference, drawn)
-
-    def _notice(self, shipped: dict[str, Head], _: Indices, tests: Indices) -> Verdicts:
-        return self._decide([shipped[ANOMALY]], tests, DEFAULT_BUDGET / len(shipped))
-
-    def _reference(self, sessions: Indices) -> Reference:
-        return self.ours.reference(self.embedded, sessions, self.ground.names(sessions))
-
-    def _play(self, reference: Reference, drawn: Draw) -> Result:
-        return play(self.ground, partial(self.ours.episode, self.embedded, reference), drawn)
-
-    def _decide(self, heads: list[Head], sessions: Indices, budget: float) -> Verdicts:
-        return decide(heads, self.embedded.select(sessions), budget)
+CLEAN, TEN_PLAYERS = "Clean", "A reference of 10 players"
+TAINTED = {f"{share:.0%} of the reference is the cheat": share for share in (0.03, 0.08)}
+WRONG_EXAMPLE, ODD_CLIENT = "One example is honest", "The examples share an odd client"
+CONDITIONS = (CLEAN, TEN_PLAYERS, *TAINTED, WRONG_EXAMPLE, ODD_CLIENT)
+ORDINARY = {"1 ordinary session": 1, "5 ordinary sessions": 5}
+SMALL_REFERENCE = "With 10 players"
+HONEST_HOUR, AT_ONCE, LATE = "An hour, spliced", "From the start", "After an honest hour"
+MOST_HUMANS = 60
+"""A reference is cut to this many sessions, so that a family has enough of its own to taint it."""
+_ODD_CLIENTS = ("100 ms clock", "15 frames a second", "coarse grid", "smoothing")
+_HOUR_MS, _LONGEST_GAP_MS, _SEAM_MS = 3_600_000, 10_000, 15_000
 
 
-def _rate(verdicts: list[Verdicts]) -> Rate:
-    judged = sum(int(each.judged.sum()) for each in verdicts)
-    return Rate(sum(int(each.flagged.sum()) for each in verdicts) / max(judged, 1), judged)
+def stress(trials: Trials, episode: Episode, honest: Groups, families: Groups) -> None:
+    """Honest sessions that serve as wrong examples are taken out of the reference."""
+    data, scorer, rng = episode.data, episode.scorer, seeded(*episode.key, episode.data.name)
+    humans, untested = episode.tested(data.humans), episode.untested(data.humans)
+    spare, rest = untested[:USUAL_SHOTS], [*data.others, *untested[USUAL_SHOTS:]]
+    rest = [rest[i] for i in rng.permutation(len(rest))]
+    game = Game(scorer, rest[:MOST_HUMANS])
+    if not game.accepted:
+        return
+    players = list(group(rest, lambda each: each.player).values())
+    small = Game(scorer, [each for some in players[:10] for each in some])
+    has_ten = len(players) >= 10 and small.accepted
+    if has_ten:
+        trials.run(SMALL_REFERENCE, small, {data.honest: humans})
+    for setup, shots in ORDINARY.items():
+        for start in range(0, len(spare) - shots + 1, shots):
+            kind = replace(data.honest, name=f"ordinary {episode.key[1]} {start}")
+            trials.few_shot(setup, game, kind, spare[start : start + shots], humans)
+    by_client = {kind.name: episode.tested(some) for kind, some in honest.items()}
+    for kind, examples, cheats in episode.tasks(families, USUAL_SHOTS):
+        tests, hidden = [*cheats, *humans], episode.untested(families[kind])[USUAL_SHOTS:]
+        trials.few_shot(CLEAN, game, kind, examples, tests)
+        trials.few_shot(WRONG_EXAMPLE, game, kind, [*examples[1:], spare[0]], tests)
+        if has_ten:
+            trials.few_shot(TEN_PLAYERS, small, kind, examples, tests)
+        for setup, share in TAINTED.items():
+            if (count := ceil(share * len(rest[:MOST_HUMANS]))) <= len(hidden):
+                tainted = Game(scorer, [*rest[count:MOST_HUMANS], *hidden[:count]])
+                if tainted.accepted:
+                    trials.few_shot(setup, tainted, kind, examples, tests)
+        if (client := str(rng.choice(_ODD_CLIENTS))) in by_client:
+            odd = through(CLIENTS[client], examples, rng)
+            trials.few_shot(ODD_CLIENT, game, kind, odd, [*cheats, *by_client[client]])
+
+
+def start_late(trials: Trials, episode: Episode, families: Groups) -> None:
+    """One cheat of each family begins after an honest hour. Its events count from its start."""
+    game, humans = episode.game, episode.tested(episode.data.humans)
+    if not (hour := an_hour(humans)):
+        return
+    trials.run(HONEST_HOUR, game, {episode.data.honest: [hour]})
+    before = trials[HONEST_HOUR][-1].outcome.events
+    for kind, examples, (cheat, *_) in episode.tasks(families, USUAL_SHOTS):
+        own = game.fit(kind.name, examples)
+        trials.run(AT_ONCE, game, {kind: [cheat]}, own)
+        trials.run(LATE, game, {kind: [splice([hour, cheat])]}, own)
+        late = trials[LATE][-1]
+        since = {name: at - before for name, at in late.outcome.alerts.items() if at > before}
+        trials[LATE][-1] = late._replace(outcome=replace(late.outcome, alerts=since))
+
+
+def an_hour(sessions: Sequence[Recording]) -> Recording | None:
+    """As many of them as make an hour of play. None is repeated, as that would be a recording."""
+    gaps = (np.diff(each.points["t"]).clip(0, _LONGEST_GAP_MS) for each in sessions)
+    count = int(np.searchsorted(np.cumsum([np.nansum(each) for each in gaps]), _HOUR_MS)) + 1
+    return splice(sessions[:count]) if count <= len(sessions) else None
+
+
+def splice(sessions: Sequence[Recording]) -> Recording:
+    """One after another on one clock, under the last one's name and label."""
+    parts = [each.points[np.isfinite(each.points["t"])] for each in sessions]
+    parts = [part for part in parts if len(part)]
+    return replace(sessions[-1], points=in_turn(parts, [_SEAM_MS] * (len(parts) - 1)))

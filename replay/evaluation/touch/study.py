@@ -1,101 +1,136 @@
-"""Run every method on every ground, and gather the tables and plots."""
+"""The whole touch evaluation: one data set after another, then the tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from operator import attrgetter
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from replay.evaluation.method import Method
-from replay.evaluation.touch import conditions, tables
-from replay.evaluation.touch.adaptation import adapt, plot_adaptation
-from replay.evaluation.touch.episodes import Result, run_episodes, split_humans
-from replay.evaluation.touch.grounds import Ground, Stage
-from replay.evaluation.touch.ours import Ours
-from replay.evaluation.touch.shortcuts import best_statistics
-from replay.evaluation.touch.stress import Stress
-from replay.evaluation.touch.summary import Mean, comparable, group
+from detector.errors import TapwatchError
+from detector.points import Recording, player_key
+from detector.touch.scorer import TouchScorer
+from replay.data.hosts import hosts_of
+from replay.data.simulator import GAMES
+from replay.evaluation.touch import baselines, plots
+from replay.evaluation.touch.clustering import cluster_families, clustering_table
+from replay.evaluation.touch.datasets import DataSet, Players
+from replay.evaluation.touch.episodes import Game, draw_episodes
+from replay.evaluation.touch.generator import Generator
+from replay.evaluation.touch.serving import CachingScorer
+from replay.evaluation.touch.shortcuts import best_statistic
+from replay.evaluation.touch.stress import start_late, stress
+from replay.evaluation.touch.tables import by_family, tabulate
+from replay.evaluation.touch.trials import NO_SETUP, Trials
 from replay.playback.tables import Table
 from replay.playback.terminal import Terminal
+from replay.training.tasks import Source
 
-_PLOTTED = ("Tapwatch", "Statistics", "fcdgame")
 
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Those of `tapwatch evaluate`."""
 
-@dataclass(frozen=True)
-class Study:
-    ours: Ours
-    rivals: Sequence[Method]
     seeds: int
+    families: int
     seed: int
-    report: Path | None
-    terminal: Terminal
+    tuning: bool
+    quick: bool
+    model: Path | None
+    paper: Sequence[str]
+    paper_models: Path
 
-    def of_origin(self, origin: str, grounds: Sequence[Ground]) -> Iterator[Table]:
-        with self.terminal.progress(f"Encoding for {origin} cheats"):
-            stresses = [
-                Stress(self.ours, ground, self.ours.embed(ground.sessions), self.seeds)
-                for ground in grounds
+
+class Study:
+    def __init__(
+        self, sets: Mapping[str, Sequence[Recording]], options: Options, terminal: Terminal
+    ) -> None:
+        self._options, self._terminal = options, terminal
+        self._model = TouchScorer.load(options.model).file
+        # The heads' constants were tuned with the shipped model, so its players count as seen too.
+        players = Players.of(self._model.notes, TouchScorer.load().file.notes)
+        self._sets = [
+            DataSet(f"{name} (simulated)", sessions, simulated=True)
+            if name in GAMES
+            else players.divide(_title(name), sessions, tuning=options.tuning)
+            for name, sessions in sets.items()
+        ]
+        if len({data.name for data in self._sets}) < len(self._sets):
+            raise TapwatchError("two data sets have the same name; rename one")
+        if not any(data.scored for data in self._sets):
+            wanted = "the model was tuned on" if options.tuning else "the model never saw"
+            raise TapwatchError(f"no data set has a player that {wanted}")
+        names = baselines.choose(options.paper)
+        sources = self._sources() if names else []
+        methods = [baselines.load(name, options.paper_models, sources, terminal) for name in names]
+        self._trials, self._comparison = Trials(), baselines.Comparison(methods)
+        self._clusters: list[tuple[str, ...]] = []
+        self._shortcuts: list[tuple[str, ...]] = []
+
+    def run(self, report: Path | None) -> None:
+        for data in self._sets:
+            with self._terminal.progress(f"Evaluating {data.name}"):
+                self._evaluate(data)
+        header = ("Family", "Statistic", "F1")
+        tables = [
+            *tabulate(self._trials),
+            Table("The best single statistic, with hindsight", header, self._shortcuts, 2),
+            clustering_table(self._clusters, paper="encdec-ad" in self._paper),
+            self._comparison.table(),
+        ]
+        self._terminal.show(table for table in tables if table.rows)
+        if report:
+            title = "Each family of each data set"
+            tables += [
+                by_family(self._trials, title, lambda k: (k.origin, f"{k.data_set}: {k.name}"))
             ]
-        if results := self._episodes(stresses):
-            own = results[self.ours.name]
-            shortcuts = {
-                (ground.name, family): best
-                for ground in grounds
-                for family, best in best_statistics(ground).items()
-            }
-            yield tables.by_shots(origin, own, shortcuts)
-            if reserved := [result for result in own if result.family in result.ground.reserved]:
-                yield tables.by_shots("reserved generated", reserved, shortcuts)
-            yield tables.by_method(origin, results)
-            yield tables.each_family(origin, own, shortcuts)
-            yield tables.false_alerts(origin, own)
-            yield conditions.bad_labels(origin, stresses, own)
-            yield conditions.long_sessions(origin, stresses, self.seed)
-            if self.report:
-                _plot_shots(origin, results, self.report / f"f1-{origin}.png")
-        yield conditions.anomaly(origin, stresses)
-        yield conditions.humans(origin, stresses)
+            text = json.dumps([asdict(table) for table in tables if table.rows], indent=1)
+            (report / "evaluation.json").write_text(text, encoding="utf-8")
+            plots.plot_no_example(self._trials, report / "no-example.png")
+            plots.plot_comparison(self._comparison, report / "baselines.png")
+            self._terminal.say(f"Report: {report}")
 
-    def plot_adaptation(self, stages: Sequence[Stage], path: Path) -> None:
-        rng, recalls = np.random.default_rng(self.seed), []
-        for stage in stages:
-            ground = stage.generate([], rng)
-            humans = split_humans(ground, 0)[0]
-            embedded = self.ours.embed(ground.sessions)
-            reference = self.ours.reference(embedded, humans, ground.names(humans))
-            recalls.append(adapt(self.ours, stage, reference, rng))
-        plot_adaptation(recalls, ", ".join(stage.ground.name for stage in stages), path)
+    @property
+    def _paper(self) -> list[str]:
+        return [method.name for method in self._comparison.methods]
 
-    def _episodes(self, stresses: Sequence[Stress]) -> dict[str, list[Result]]:
-        results: dict[str, list[Result]] = {}
-        for stress in (each for each in stresses if each.ground.families):
-            ground = stress.ground
-            for method in (self.ours, *self.rivals):
-                with self.terminal.progress(f"{method.name} on {ground.name}"):
-                    against = (
-                        partial(self.ours.against, stress.embedded)
-                        if method is self.ours
-                        else method.read(ground.sessions)
-                    )
-                    for result in run_episodes(ground, against, self.seeds):
-                        results.setdefault(method.name, []).append(result)
-        return results
+    def _evaluate(self, data: DataSet) -> None:
+        options, trials, scorer = self._options, self._trials, CachingScorer(self._model)
+        if not data.scored:
+            self._terminal.say(f"{data.name}: left out, as none of its players may be scored.")
+            return
+        if not data.humans:
+            trials.without_humans(Game(scorer), data.families, options.seed)
+            return
+        generator = Generator(data, options.seed)
+        honest = {data.honest: data.humans, **generator.honest()}
+        generated = generator.families(options.families, reserved=not options.tuning)
+        families = {**data.families, **generated}
+        trials.run(NO_SETUP, Game(scorer), honest | families)
+        episodes = draw_episodes(data, scorer, options.seeds, options.seed)
+        if not episodes:
+            self._terminal.say(f"{data.name}: too few people for both a reference and a test.")
+            return
+        for episode in episodes:
+            trials.episode(episode, honest, families)
+        if self._paper:
+            self._comparison.run(episodes, families)
+        if options.quick:
+            return
+        pair = episodes[:2]
+        for number, episode in enumerate(pair):
+            share = dict(list(families.items())[number :: len(pair)])
+            stress(trials, episode, honest, share)
+            start_late(trials, episode, share)
+        self._clusters += cluster_families(scorer, families, paper="encdec-ad" in self._paper)
+        for kind, cheats in data.families.items():
+            statistic, score = best_statistic(cheats, data.humans)
+            self._shortcuts.append((f"{data.name}: {kind.name}", statistic, f"{score:.2f}"))
+
+    def _sources(self) -> list[Source]:
+        """The paper's methods train on the players that the model did."""
+        trained = set(self._model.notes.get("trained", ()))
+        humans = ([e for e in d.others if player_key(e.player) in trained] for d in self._sets)
+        return [Source(hosts) for hosts in map(hosts_of, humans) if hosts]
 
 
-def _plot_shots(origin: str, methods: dict[str, list[Result]], path: Path) -> None:
-    figure = Figure(figsize=(5.5, 3.8), layout="constrained")
-    chart = figure.subplots()
-    for name in (name for name in _PLOTTED if name in methods):
-        by_shots = dict(sorted(group(comparable(methods[name]), attrgetter("shots")).items()))
-        shots, means = list(by_shots), [Mean.of(r, attrgetter("f1")) for r in by_shots.values()]
-        chart.plot(shots, [mean.value for mean in means], marker="o", label=name)
-        chart.fill_between(shots, [m.low for m in means], [m.high for m in means], alpha=0.15)
-        chart.set_xticks(shots)
-    chart.set(xlabel="examples", ylabel="mean F1, with 95% interval", ylim=(0, 1.02))
-    chart.set_title(f"{origin.capitalize()} cheats")
-    chart.grid(alpha=0.3)
-    chart.legend(loc="lower right")
-    figure.savefig(path, dpi=90)
+def _title(path: str) -> str:
+    return Path(path).resolve().name.split(".")[0]

@@ -1,108 +1,218 @@
-"""The episodes of one origin, as tables."""
+"""The served path's trials, as tables."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from operator import attrgetter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
-from detector.points import Points
-from replay.data.strokes import Indices
-from replay.evaluation.touch.episodes import Result
-from replay.evaluation.touch.summary import (
-    Mean,
-    Rate,
-    by_family,
-    comparable,
+from detector.points import HUMAN
+from replay.evaluation.touch import stress
+from replay.evaluation.touch.datasets import Kind, Origin
+from replay.evaluation.touch.figures import (
+    alerted_by,
+    commonest,
+    f1,
+    false_alerts,
+    families,
+    flagged,
+    mean,
+    ratio,
+    recall,
+)
+from replay.evaluation.touch.trials import (
+    NO_HUMANS,
+    NO_SETUP,
+    PATTERNS,
+    REFERENCE,
+    SHOTS,
+    Trial,
+    Trials,
     group,
-    median_events,
-    precision,
-    precision_at_prevalence,
 )
 from replay.playback.tables import Table
 
-Shortcuts = Mapping[tuple[str, str], tuple[str, float]]
-"""By data set and family: the best single statistic, and its F1."""
+LONG = 500
+"""Events from which a session is long."""
+_HONEST_SETUPS = (NO_SETUP, REFERENCE, PATTERNS, stress.SMALL_REFERENCE)
 
-_F1, _SHOTS = attrgetter("f1"), attrgetter("shots")
-_RATES = {20: "under 20 Hz", 45: "20 to 45 Hz", 90: "45 to 90 Hz", np.inf: "over 90 Hz"}
-
-
-def figure(value: float, digits: int = 2) -> str:
-    return f"{value:.{digits}f}" if np.isfinite(value) else "-"
+Row = tuple[str, ...]
 
 
-def by_shots(origin: str, results: Sequence[Result], shortcuts: Shortcuts) -> Table:
-    results = comparable(results)
-    families = by_family(results)
-    best = float(np.mean([shortcuts[family][1] for family in families]))
-    rows = [
-        (
-            str(shots),
-            str(Mean.of(some, _F1)),
-            figure(precision(some), 3),
-            figure(Mean.of(some, attrgetter("recall")).value, 3),
-            str(Rate.of(some)),
-            figure(precision_at_prevalence(some), 3),
-            figure(median_events(some), 0),
-            f"{np.mean([result.refused for result in some]):.0%}",
-            figure(best),
-        )
-        for shots, some in sorted(group(results, _SHOTS).items())
-    ]
-    header = ("Shots", "F1", "Precision", "Recall", "False per 1,000", "Precision at 3%", "Events")
-    return Table(
-        f"Tapwatch on {origin} cheats",
-        (*header, "Refused", "Best statistic"),
-        rows,
-        caption=f"Means over the {len(families)} families that reach every shot count,"
-        " with 95% intervals. Events: the median seen until the alert.",
+def tabulate(trials: Trials) -> Iterator[Table]:
+    yield from (_people(trials), _clients(trials), _no_example(trials), _few_shot(trials))
+    yield by_family(trials, "Each family", pooled)
+    yield by_family(trials, "Each data set", lambda kind: (kind.origin, kind.data_set))
+    yield from (_names(trials), _without_humans(trials))
+    yield from (_conditions(trials), _ordinary(trials), _late(trials))
+
+
+def pooled(kind: Kind) -> Row:
+    """Generated families of one transform are pooled over the data sets."""
+    generated = kind.origin in (Origin.GENERATED, Origin.RESERVED)
+    return kind.origin, kind.name if generated else f"{kind.data_set}: {kind.name}"
+
+
+def _by_origin(trials: Sequence[Trial]) -> list[tuple[Origin, list[Trial]]]:
+    groups = group(trials, lambda trial: trial.kind.origin)
+    return [(origin, groups[origin]) for origin in Origin if origin in groups]
+
+
+def _cheats(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.cheat]
+
+
+def _honest(title: str, trials: Trials, rows_of: Callable[[Trial], Sequence[str]]) -> Table:
+    """`rows_of` names the rows in which an honest trial counts. Totals come last."""
+    cells: dict[str, dict[str, list[Trial]]] = {}
+    for setup in _HONEST_SETUPS:
+        for trial in trials[setup]:
+            for name in () if trial.cheat else rows_of(trial):
+                cells.setdefault(name, {}).setdefault(setup, []).append(trial)
+    setups, rows = [s for s in _HONEST_SETUPS if any(s in row for row in cells.values())], []
+    for name in sorted(cells, key=lambda name: name.startswith("All ")):
+        every = [trial for some in cells[name].values() for trial in some]
+        where = commonest(trial.kind.data_set for trial in every if trial.outcome.alerts)
+        shares = [flagged(cells[name].get(setup, ())) for setup in setups]
+        rows.append((name, alerted_by(every), where, *(share.tally() for share in shares)))
+        if name.startswith("All "):
+            rows.append(("  per 1,000", "", "", *(share.per(1000, 1) for share in shares)))
+    return Table(title, ("Sessions", "Alerted by", "In", *setups), rows, 3)
+
+
+def _people(trials: Trials) -> Table:
+    def rows_of(trial: Trial) -> Sequence[str]:
+        if trial.kind.name != HUMAN:
+            return ()
+        total = f"All {trial.kind.origin}"
+        long = [f"{total}, {LONG} events or more"] * (trial.outcome.events >= LONG)
+        return trial.kind.data_set, total, *long
+
+    return _honest("Whole honest sessions that were flagged", trials, rows_of)
+
+
+def _clients(trials: Trials) -> Table:
+    return _honest(
+        "Honest play through generated clients that was flagged",
+        trials,
+        lambda trial: () if trial.kind.name == HUMAN else (trial.kind.name, "All clients"),
     )
 
 
-def by_method(origin: str, methods: Mapping[str, Sequence[Result]]) -> Table:
-    rows, counts = [], []
-    for name, results in methods.items():
-        results = comparable(results)
-        shots = sorted(group(results, _SHOTS).items())
-        counts = [str(count) for count, _ in shots]
-        means = (figure(Mean.of(some, _F1).value, 3) for _, some in shots)
-        rows.append((name, *means, str(Rate.of(results))))
-    header = ("Method", *counts, "False per 1,000")
-    return Table(f"Mean F1 on {origin} cheats, by method and shots", header, rows)
+def _no_example(trials: Trials) -> Table:
+    alone, rows = _by_origin(_cheats(trials[NO_SETUP])), []
+    known = dict(_by_origin(_cheats(trials[REFERENCE])))
+    for origin, some in alone:
+        means = mean(some, recall), mean(known.get(origin, ()), recall)
+        rows.append((origin, str(len(families(some))), *means))
+    header = ("Cheats", "Families", NO_SETUP, REFERENCE)
+    return Table("Caught with no example: mean recall", header, rows)
 
 
-def each_family(origin: str, results: Sequence[Result], shortcuts: Shortcuts) -> Table:
-    counts, rows = sorted({result.shots for result in results}), []
-    for (name, family), some in by_family(results).items():
-        shots, (statistic, best) = group(some, _SHOTS), shortcuts[name, family]
-        means = (figure(Mean.of(shots[k], _F1).value) if k in shots else "-" for k in counts)
-        mark = "*" if family in some[0].ground.reserved else ""
-        rows.append((name, family + mark, statistic, figure(best), *means))
-    header = ("Data set", "Family", "Best statistic", "Its F1", *map(str, counts))
-    caption = "* has a trick that training never uses." if origin == "generated" else ""
-    return Table(f"F1 of each {origin} family, by shots", header, rows, 3, caption)
+def _pattern_figures(trials: Sequence[Trial]) -> Row:
+    refused = np.mean([trial.refused for trial in trials if trial.cheat])
+    figures = mean(trials, f1), mean(trials, recall), false_alerts(trials), f"{refused:.0%}"
+    return str(len(families(trials))), *figures
 
 
-def false_alerts(origin: str, results: Sequence[Result]) -> Table:
+_PATTERN_HEADER = ("Families", "F1", "Any alert", "False per 1,000", "Refused")
+
+
+def _few_shot(trials: Trials) -> Table:
+    rows = [
+        (origin, str(shots), *_pattern_figures(some))
+        for origin in Origin
+        for shots in SHOTS
+        if (some := [trial for trial in trials[shots] if trial.kind.origin == origin])
+    ]
+    return Table("A pattern from examples", ("Cheats", "Examples", *_PATTERN_HEADER), rows)
+
+
+def by_family(trials: Trials, title: str, key: Callable[[Kind], Row]) -> Table:
+    def grouped(
+        setup: Hashable, some: Callable[[list[Trial]], list[Trial]]
+    ) -> dict[Row, list[Trial]]:
+        return group(some(trials[setup]), lambda trial: key(trial.kind))
+
+    alone, known = grouped(NO_SETUP, _cheats), grouped(REFERENCE, _cheats)
+    taught, rows = [grouped(shots, list) for shots in SHOTS], []
+    for name in sorted(alone):
+        shares = flagged(alone[name]), flagged(known.get(name, ()))
+        scores = [[f1(family) for family in families(each.get(name, ()))] for each in taught]
+        caught = f"{shares[0].sessions:,}", *(share.per(100, 0) for share in shares)
+        means = (f"{np.mean(each):.2f}" if each else "-" for each in scores)
+        rows.append((*name, alerted_by(known.get(name, alone[name])), *caught, *means))
+    header = ("Cheats", "Name", "Alerted by", "Sessions", f"{NO_SETUP}, %", f"{REFERENCE}, %")
+    caption = "The share caught with no example, then F1 from examples."
+    return Table(title, (*header, *(f"F1 from {shots}" for shots in SHOTS)), rows, 3, caption)
+
+
+def _names(trials: Trials) -> Table:
+    def row(setup: str, cheats: str, some: list[Trial], right: Callable[[Kind], str | None]) -> Row:
+        caught, alerts, named = (
+            [sum(map(count, family)) for family in families(some)]
+            for count in (
+                lambda trial: bool(trial.outcome.alerts),
+                lambda trial: len(trial.outcome.alerts),
+                lambda trial: right(trial.kind) in trial.outcome.alerts,
+            )
+        )
+        pairs = zip(alerts, caught, strict=True), zip(named, alerts, strict=True)
+        return setup, cheats, alerted_by(some), *(ratio(list(each)) for each in pairs)
+
+    rows = [
+        row(PATTERNS, origin, some, lambda kind: kind.name)
+        for origin, some in _by_origin(_cheats(trials[PATTERNS]))
+    ]
+    for origin, some in _by_origin(_cheats(trials[REFERENCE])):
+        by_pattern = group((t for t in some if t.kind.pattern), lambda t: str(t.kind.pattern))
+        rows += [
+            row(REFERENCE, f"{origin}: {name}", by_pattern[name], lambda kind: kind.pattern)
+            for name in sorted(by_pattern)
+        ]
+    header = ("Set-up", "Cheats", "Alerted by", "Alerts a session", "Right name")
+    return Table("Alerts for each caught session, and their names", header, rows, 3)
+
+
+def _without_humans(trials: Trials) -> Table:
+    rows = [
+        (f"{kind.data_set}: {kind.name}", client, alerted_by(some), flagged(some).tally(), judged)
+        for client in NO_HUMANS
+        for kind, some in group(trials[client], lambda trial: trial.kind).items()
+        for judged in [str(sum(trial.outcome.events > 0 for trial in some))]
+    ]
+    header = ("Label", "Client", "Alerted by", "Flagged", "Judged")
+    return Table("Data sets with no people, with no set-up", header, sorted(rows), 3)
+
+
+def _conditions(trials: Trials) -> Table:
     rows = []
-    for name, some in group(results, lambda result: result.ground.name).items():
-        bands = np.array([_band(points) for points in some[0].ground.sessions])
-        for band in _RATES.values():
-            members = np.flatnonzero(bands == band)
-            rate = Rate.of([_among(result, members) for result in some])
-            if rate.sessions:
-                rows.append((name, band, f"{rate.sessions:,}", str(rate)))
-    header = ("Data set", "Sampling", "Human sessions", "False per 1,000")
-    return Table(f"False alerts of one head for {origin} cheats", header, rows, 2)
+    for origin, clean in _by_origin(trials[stress.CLEAN]):
+        for name in stress.CONDITIONS:
+            if some := [trial for trial in trials[name] if trial.kind.origin == origin]:
+                kinds = {trial.kind for trial in some}
+                same = mean([trial for trial in clean if trial.kind in kinds], f1)
+                rows.append((origin, name, *_pattern_figures(some), same.split()[0]))
+    header = ("Cheats", "Condition", *_PATTERN_HEADER, "F1 if clean")
+    caption = f"Five examples, against a reference of at most {stress.MOST_HUMANS} sessions."
+    return Table("Harder conditions", header, rows, 2, caption)
 
 
-def _among(result: Result, sessions: Indices) -> Result:
-    humans, accused = (np.intersect1d(each, sessions) for each in (result.humans, result.accused))
-    return replace(result, humans=humans, accused=accused)
+def _ordinary(trials: Trials) -> Table:
+    rows = []
+    for name in stress.ORDINARY:
+        for origin, some in _by_origin(trials[name]):
+            refused = [family[0].refused for family in families(some)]
+            rows.append((origin, name, f"{sum(refused)} of {len(refused)}", false_alerts(some)))
+    header = ("People", "Published", "Refused", "False per 1,000")
+    return Table("Ordinary play published as a cheat", header, rows, 2)
 
 
-def _band(points: Points) -> str:
-    steps = np.diff(points["t"])
-    rate = 1000 / np.median(steps[steps > 0]) if (steps > 0).any() else 0
-    return next(name for most, name in _RATES.items() if rate < most)
+def _late(trials: Trials) -> Table:
+    rows = []
+    for name in (stress.AT_ONCE, stress.LATE):
+        for origin, some in _by_origin(trials[name]):
+            delays = [trial.outcome.alerts[trial.kind.name] for trial in some if trial.named]
+            median = f"{np.median(delays):.0f}" if delays else "-"
+            rows.append((origin, name, f"{len(delays)} of {len(some)}", median))
+    caption = f"Honest hours that were flagged: {flagged(trials[stress.HONEST_HOUR]).tally()}."
+    header = ("Cheats", "Start", "Named", "Median events")
+    return Table("Late starts", header, sorted(rows), 2, caption)

@@ -16,9 +16,10 @@ from replay.paper import (
     save_method,
     train_method,
 )
+from replay.paper.classifier import Classifier
 from replay.paper.clustering import NOISE
-from replay.paper.episodes import episodes
 from replay.paper.features import describe
+from replay.paper.finetuning import fit_classifier
 from replay.paper.learning import (
     Head,
     descend,
@@ -60,7 +61,7 @@ def trained(name):
 
 
 def judge(method):
-    return method.read(SESSIONS)(REFERENCE, REFERENCE)(EXAMPLES, TESTS)
+    return method.read(SESSIONS).score(EXAMPLES, REFERENCE, TESTS)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -68,12 +69,11 @@ def test_a_method_tells_a_blatant_machine_from_people_also_once_saved(name, tmp_
     save_method(trained(name), tmp_path / "weights.safetensors")
     loaded = load_method(tmp_path / "weights.safetensors")
 
-    verdicts = judge(loaded)
+    scores = judge(loaded)
 
     assert loaded.name == name
-    assert verdicts.judged.tolist() == [True] * 6 + [False] * 2
-    assert verdicts.events[4:].tolist() == [25, 25, np.inf, np.inf]
-    assert verdicts.flagged[:4].sum() <= 1  # Two steps of training, and no false-alert budget.
+    assert np.isfinite(scores).tolist() == [True] * 6 + [False] * 2
+    assert scores[4:6].min() > max(scores[:4].max(), 0)
     if name in RECIPES:
         torch.testing.assert_close(loaded.network.state_dict(), trained(name).network.state_dict())
 
@@ -113,35 +113,37 @@ def test_a_task_moves_every_layer_and_leaves_no_trace():
 
 
 def test_fine_tuning_the_encoder_too_catches_the_machine():
-    verdicts = judge(replace(trained("fcdgame"), encoder_steps=2))
-    assert verdicts.flagged[4:].tolist() == [True, True, False, False]
-    assert verdicts.flagged[:4].sum() <= 1
+    scores = judge(replace(trained("fcdgame"), encoder_steps=2))
+    assert scores[4:6].min() > max(scores[:4].max(), 0)
+    assert (scores != judge(trained("fcdgame")))[:6].all()
 
 
 @pytest.mark.parametrize("name", ["fcdgame", "h-lstm"])
-def test_nobody_is_flagged_where_the_features_show_no_difference(name):
-    against = trained(name).read([clicker(seed) for seed in range(4)])
-    verdicts = against(np.array([0]), np.array([0]))(np.array([1]), np.array([2, 3]))
-    assert verdicts.judged.all()
-    assert not verdicts.flagged.any()
+def test_scores_are_even_where_the_features_show_no_difference(name):
+    classifier = trained(name).read([clicker(seed) for seed in range(4)])
+    scores = classifier.score(np.array([0]), np.array([1]), np.array([2, 3]))
+    assert scores == pytest.approx([0, 0], abs=0.01)
 
 
-def test_an_episode_draws_as_many_judged_humans_as_examples_by_its_arguments():
-    drawn = []
+def test_short_sessions_neither_teach_nor_are_judged():
+    given = []
 
-    def classify(examples, humans, tests):
-        drawn.append(humans.tolist())
-        return np.ones(len(tests), bool)
+    def decide(examples, humans, tests):
+        given.append((examples.tolist(), humans.tolist()))
+        return np.ones(len(tests))
 
-    episode = episodes(np.array([5] * 50 + [20] * 60), classify)(np.arange(100), np.arange(100))
-    for examples in ([100, 101, 102], [100, 101, 102], [103, 104, 0]):
-        episode(np.array(examples), np.array([109]))
+    score = Classifier(np.array([5, 20] * 3), decide).score
 
-    assert drawn[0] == drawn[1]
-    assert [len(set(humans)) for humans in drawn] == [3, 3, 2]
-    assert drawn[2] != drawn[0][:2]
-    assert min(map(min, drawn)) >= 50
-    assert episode(np.array([0]), np.array([109])).refused
+    assert score(*np.arange(6).reshape(3, 2)).tolist() == [-np.inf, 1]
+    assert given == [([1], [3])]
+    assert score(np.array([0]), np.array([3]), np.array([5])).tolist() == [-np.inf]
+
+
+def test_one_example_weighs_as_much_as_a_whole_reference():
+    cheats, humans = np.ones((1, 2), np.float32), np.zeros((200, 2), np.float32)
+    line = fit_classifier(cheats, humans, np.zeros(3))
+    assert line @ [1, 1, 1] == pytest.approx(-line @ [0, 0, 1])
+    assert line @ [1, 1, 1] > 2
 
 
 def test_support_and_query_share_no_session():
