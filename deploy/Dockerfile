@@ -7,7 +7,7 @@ COPY . /src
 # The CPU build of torch spares several GB of CUDA libraries.
 RUN uv venv /opt/tapwatch \
     && uv pip install --no-cache --compile-bytecode --python /opt/tapwatch/bin/python \
-        --torch-backend cpu --constraint /src/constraints.txt /src
+        --torch-backend cpu --constraint /src/constraints.txt '/src[msk]'
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/tapwatch /opt/tapwatch

@@ -8,6 +8,8 @@ x-tapwatch: &tapwatch
     dockerfile: deploy/Dockerfile
   environment:
     TAPWATCH_BROKER: kafka:19092
+    TAPWATCH_DATABASE: postgresql://tapwatch@database/tapwatch
+    PGPASSWORD: &password only-for-trying-out
 
 services:
   kafka:
@@ -46,6 +48,24 @@ services:
     stop_grace_period: 1m
     depends_on: &after-topics
       topics: {condition: service_completed_successfully}
+
+  database:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: tapwatch
+      POSTGRES_PASSWORD: *password
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, tapwatch]
+      interval: 5s
+
+  # To ask the history: docker compose -f deploy/compose/compose.yaml exec indexer tapwatch players
+  indexer:
+    <<: *tapwatch
+    command: [indexer, --metrics-host, 0.0.0.0, --metrics-port, "9464"]
+    restart: unless-stopped
+    depends_on:
+      <<: *after-topics
+      database: {condition: service_healthy}
 
   traffic:
     <<: *tapwatch

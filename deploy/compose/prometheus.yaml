@@ -4,4 +4,4 @@ rule_files: [rules.yaml]
 scrape_configs:
   - job_name: tapwatch
     dns_sd_configs:
-      - {names: [worker], type: A, port: 9464, refresh_interval: 10s}
+      - {names: [worker, indexer], type: A, port: 9464, refresh_interval: 10s}

@@ -31,6 +31,17 @@ groups:
         expr: sum by (instance) (tapwatch_partitions) == 0
         for: 10m
         annotations: {summary: A worker has no partition. There may be more workers than partitions.}
+      - alert: HistoryNotKept
+        expr: >-
+          (sum(rate(tapwatch_sessions_ended_total[5m])) > 0)
+          and count(count_over_time(tapwatch_indexer_lag[1d]))
+          unless (sum(rate(tapwatch_indexed_total[5m])) > 0)
+        for: 5m
+        annotations: {summary: Sessions end and none is stored. The indexer or its database is down.}
+      - alert: IndexerLagging
+        expr: sum(tapwatch_indexer_lag) > 100000
+        for: 10m
+        annotations: {summary: The indexers are not keeping up.}
       - alert: InputLost
         expr: increase(tapwatch_lost_messages_total[15m]) > 0
         annotations: {summary: Input aged out of its topic before a worker read it.}

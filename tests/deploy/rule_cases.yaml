@@ -14,6 +14,9 @@ tests:
       - {series: 'tapwatch_partitions{instance="a", lane="positions"}', values: 0x20}
       - {series: 'tapwatch_input_partitions{instance="a", lane="touches"}', values: 12x20}
       - {series: 'tapwatch_input_partitions{instance="a", lane="positions"}', values: 0x20}
+      - {series: tapwatch_sessions_ended_total, values: 0+10x20}
+      - {series: tapwatch_indexed_total, values: 0+10x20}
+      - {series: tapwatch_indexer_lag, values: 0x20}
     promql_expr_test:
       - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 20m}
   - name: the only worker dies
@@ -53,3 +56,12 @@ tests:
           - {labels: '{alertname="WorkerStalled"}', value: 1}
           - {labels: '{alertname="PartitionsUnserved"}', value: 1}
           - {labels: '{alertname="WorkerWithoutPartitions"}', value: 1}
+  - name: the indexer dies
+    interval: 1m
+    input_series:
+      - {series: tapwatch_ready, values: 1x20}
+      - {series: tapwatch_sessions_ended_total, values: 0+10x20}
+      - {series: tapwatch_indexed_total, values: 0+10x5 stale}
+      - {series: tapwatch_indexer_lag, values: 0x5 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: [{labels: '{alertname="HistoryNotKept"}', value: 1}]}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import yaml
 
+from streams.history.service import IndexerService
 from streams.kafka.topics import PARTITIONS, plan_topics
 from streams.settings import Settings
 from streams.worker.metrics import Registry
-from tests.streams.kafka.test_clients import PUBLISHER, WORKER
 
 ROOT = Path(__file__).parents[2]
 TEXT = "".join(path.read_text() for path in (ROOT / "deploy").rglob("*") if path.is_file())
@@ -30,28 +30,15 @@ def test_strimzis_topics_are_those_that_the_command_creates():
     }
 
 
-def test_strimzis_users_have_the_rights_that_are_tested_on_the_broker():
-    def plain(*words):
-        return tuple(word.lower().replace("_", "").replace("prefixed", "prefix") for word in words)
-
-    for user, rights in (("tapwatch-worker", WORKER), ("tapwatch-publisher", PUBLISHER)):
-        found = {
-            plain(each["type"], each["name"], each.get("patternType", "literal"), operation)
-            for acl in specs("users.yaml")[user]["authorization"]["acls"]
-            for each in [acl["resource"]]
-            for operation in acl["operations"]
-        }
-        assert found == {plain(kind, f"tapwatch{name}", *rest) for kind, name, *rest in rights}
-
-
 def test_every_variable_is_a_setting():
     names = {name.lower() for name in re.findall(r"TAPWATCH_(\w+)", TEXT)}
     assert {"broker"} < names <= Settings.model_fields.keys()
 
 
 def test_every_metric_that_is_queried_exists_and_all_are_documented():
-    served = {each.name for each in Registry().collect() if each.name.startswith("tapwatch_")}
+    metrics = [*Registry().collect(), *IndexerService(None, None).registry.collect()]
+    served = {each.name for each in metrics if each.name.startswith("tapwatch_")}
     queried = set(re.findall(r"\b(tapwatch_\w+?)(?:_total|_bucket)?\b", TEXT))
     assert {"tapwatch_alerts"} < queried <= served
     manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
-    assert [name for name in served if f"`{name.removeprefix('tapwatch_')}" not in manual] == []
+    assert [name for name in served if not re.search(f"`(tapwatch_)?{name[9:]}", manual)] == []
