@@ -32,6 +32,7 @@ from replay.playback.spool import spool
 from replay.playback.tables import tabulate, totals
 from replay.playback.terminal import Terminal
 from streams.commands.options import Flag
+from streams.history.background import BackgroundIndexer
 from streams.lanes import Lane
 from streams.patterns.records import MAX_EXAMPLES
 from streams.settings import Settings
@@ -114,13 +115,14 @@ def replay(
 
         from replay.playback.driver import play  # torch is slow to import: refuse bad input first.
 
+        indexer = stack.enter_context(BackgroundIndexer(settings))
         address = cache(lambda: stack.enter_context(_serving(settings)))
 
         def invite() -> None:
             terminal.say(f"The console is at {address()} until Ctrl-C.", "bold green")
 
         played = for_review(scenario) if console else scenario
-        outcome = play(played, settings, speed, lines, terminal, invite)
+        outcome = play(played, settings, indexer, speed, lines, terminal, invite)
         terminal.show(tabulate(outcome))
         terminal.say("")
         terminal.say(totals(outcome), "bold")

@@ -28,7 +28,11 @@ class Sender:
 
     def send(self, entry: Entry, upload: Upload) -> None:
         value = encode_message(
-            upload.points, player=entry.player, segment=self._segment, end=upload.last
+            upload.points,
+            player=entry.player,
+            segment=self._segment,
+            device=entry.device,
+            end=upload.last,
         )
         self._producer.produce(self._topic, value, entry.session.encode())
         self.messages += 1
@@ -51,9 +55,9 @@ class Receiver:
         self.count = 0
         self._reader, self._lines = AlertReader(connection), lines
 
-    def read(self) -> list[Alert]:
-        """Return the alerts that have come, without retractions and without waiting."""
-        records = self._reader.read(0)
+    def read(self, to_end: bool = False) -> list[Alert]:
+        """Return the alerts that have come or, with `to_end`, all that are committed."""
+        records = list(self._reader.read_to_end()) if to_end else self._reader.read(0)
         if self._lines and records:
             self._lines.write(_LINES.encode_lines(records))
             self._lines.flush()

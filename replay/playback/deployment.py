@@ -11,9 +11,11 @@ from typing import Any
 from confluent_kafka import KafkaException
 
 from detector.errors import TapwatchError
+from streams.history.database import sqlite_url
 from streams.kafka.clients import explained, new_admin
 from streams.kafka.mock_cluster import CLUSTER_ID, embedded_broker
 from streams.kafka.topics import prepare_topics
+from streams.lanes import Lane
 from streams.settings import Settings
 
 PARTITIONS = 4
@@ -22,9 +24,10 @@ _LONGEST_SESSION_SECONDS = 30 * 86_400
 
 @contextmanager
 def private_deployment(broker: str | None, **flags: Any) -> Iterator[Settings]:
-    """Yield a worker's settings for new topics and a new state folder, and remove them after.
+    """Yield the settings of new topics, a state folder and a database, and remove all after.
 
-    Only `broker` can name a broker: one in the environment or in a settings file is not used.
+    Only `broker` can name a broker. A broker or a database in the environment or in a settings
+    file is not used.
     """
     given = {name: value for name, value in flags.items() if value is not None}
     with ExitStack() as stack:
@@ -32,10 +35,12 @@ def private_deployment(broker: str | None, **flags: Any) -> Iterator[Settings]:
             broker = stack.enter_context(embedded_broker())
             given["security_protocol"] = "plaintext"
         given["broker"] = broker
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="tapwatch-replay-")))
         settings = Settings(
             **given,
             prefix=f"{Settings(**given).prefix[:100]}-replay-{secrets.token_hex(6)}",
-            state_dir=Path(stack.enter_context(TemporaryDirectory(prefix="tapwatch-replay-"))),
+            state_dir=folder / "state",
+            database=sqlite_url(folder / "history.sqlite"),
             http_host="127.0.0.1",
             http_port=0,
             session_seconds=_LONGEST_SESSION_SECONDS,
@@ -67,5 +72,7 @@ def _remove(settings: Settings, seconds: float) -> None:
             return  # The embedded broker cannot delete topics.
         for deletion in admin.delete_topics(topics, request_timeout=30).values():
             deletion.result()
-    with suppress(KafkaException):  # The worker may never have joined. An empty group expires.
-        admin.delete_consumer_groups([settings.prefix], request_timeout=5)[settings.prefix].result()
+    groups = [settings.for_lane(lane).group for lane in Lane]
+    for deletion in admin.delete_consumer_groups(groups, request_timeout=5).values():
+        with suppress(KafkaException):  # The worker has joined one at most. An empty group expires.
+            deletion.result()

@@ -1,12 +1,13 @@
-"""Playing a scenario: publish, send, wait for the worker, and read its alerts."""
+"""Playing a scenario: publish, send, wait for the worker and the indexer, and read the alerts."""
 
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from detector.errors import RefusedError
+from detector.errors import RefusedError, TapwatchError
 from detector.points import HUMAN
 from replay.playback.clients import Receiver, Sender
 from replay.playback.ledger import Ledger
@@ -16,6 +17,7 @@ from replay.playback.scenario import Scenario
 from replay.playback.schedule import Upload, schedule
 from replay.playback.terminal import Terminal
 from streams.background import BackgroundWorker
+from streams.history.background import BackgroundIndexer
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
@@ -23,6 +25,8 @@ from streams.settings import Settings
 
 MAX_IN_FLIGHT = 1500
 """Messages that the worker has yet to read: about 1 MiB, where the embedded broker keeps 5."""
+MAX_UNINDEXED = 1000
+"""The same for summaries, of some KB each, which are spread over four partitions."""
 _SERVE_EVERY = 100
 """The alert topic is read each time that this many messages have been sent."""
 
@@ -30,6 +34,7 @@ _SERVE_EVERY = 100
 def play(
     scenario: Scenario,
     settings: Settings,
+    indexer: BackgroundIndexer,
     speed: float | None,
     lines: BinaryIO | None,
     terminal: Terminal,
@@ -43,14 +48,16 @@ def play(
     with (
         terminal.progress(scenario.title, scenario.points) as show_points,
         explained(f"replay on {settings.broker}"),
-        BackgroundWorker(settings, scorer, ledger) as worker,
         Publisher(settings, scorer) as publisher,
         closing(Sender(settings, "simulated" if scenario.simulated else None)) as sender,
         closing(Receiver(settings, lines)) as alerts,
     ):
-        driver = _Driver(scenario, ledger, narrator, worker, publisher, sender, alerts, show_points)
-        patterns, seconds = driver.play(speed, on_review)
-    ledger.audit()
+        with BackgroundWorker(settings, scorer, ledger) as worker:
+            services = worker, indexer, publisher, sender, alerts
+            driver = _Driver(scenario, ledger, narrator, *services, show_points)
+            patterns, seconds = driver.play(speed, on_review)
+        ledger.audit()
+        driver.finish()
     return Outcome(
         scenario, ledger.verdicts, patterns, ledger.faults, seconds, scorer.model, narrator.notes
     )
@@ -62,6 +69,7 @@ class _Driver:
     ledger: Ledger
     narrator: Narrator
     worker: BackgroundWorker
+    indexer: BackgroundIndexer
     publisher: Publisher
     sender: Sender
     alerts: Receiver
@@ -91,6 +99,15 @@ class _Driver:
         self._drain()
         return patterns, time.monotonic() - began
 
+    def finish(self) -> None:
+        """Once the worker has stopped, wait for the alerts that only the history can give."""
+        drained = self.indexer.service.drained()
+        while not wait([drained], 0.02).done:
+            self._serve()
+        self._serve(to_end=True)
+        if lost := self._unindexed():
+            raise TapwatchError(f"the replay is incomplete: {lost:,} sessions were not indexed")
+
     def _send(self, upload: Upload, updated: bool) -> None:
         verdict = self.ledger.verdicts[upload.number]
         verdict.updated = updated
@@ -99,6 +116,7 @@ class _Driver:
         self.sender.send(verdict.entry, upload)
         if self.sender.messages % _SERVE_EVERY == 0:
             self._wait(lambda: self._in_flight() <= MAX_IN_FLIGHT, "the worker to catch up")
+            self._wait(lambda: self._unindexed() <= MAX_UNINDEXED, "the indexer to catch up")
 
     def _update(self, started: int) -> float:
         """Publish the patterns at a fixed place in the traffic, so that a seed gives one result.
@@ -135,6 +153,9 @@ class _Driver:
     def _in_flight(self) -> int:
         return self.sender.messages - self.ledger.messages
 
+    def _unindexed(self) -> int:
+        return self.ledger.summarised - self.indexer.service.ended
+
     def _drain(self) -> None:
         self._wait(lambda: self._in_flight() <= 0, "the worker to read every message")
         self._wait(lambda: self.alerts.count >= self.ledger.totals.alerts, "the last alerts")
@@ -151,11 +172,12 @@ class _Driver:
             time.sleep(min(left, 0.05))
             self._serve()
 
-    def _serve(self) -> None:
+    def _serve(self, to_end: bool = False) -> None:
         """Read alerts as they come, or the embedded broker would drop the oldest."""
         self.worker.check()
+        self.indexer.check()
         self.sender.check()
-        for alert in self.alerts.read():
+        for alert in self.alerts.read(to_end):
             verdict = self.ledger.verdict(alert.session)
             verdict.alerts[alert.pattern] = alert.events
             self.narrator.alerted(alert, verdict.entry)

@@ -22,6 +22,8 @@ class Ledger(Observer):
         self.totals = Progress(points=0, alerts=0, rejects=0, offsets={})
         self.versions: Mapping[str, int] = {}
         self.reference = 0
+        self.summarised = 0
+        """Sessions that have ended with any point, and so have a summary on its way."""
         self._numbers = {entry.session: number for number, entry in enumerate(traffic)}
         self._margins: defaultdict[str, NDArray[np.float64]] = defaultdict(
             lambda: np.full(len(traffic), np.nan)
@@ -40,6 +42,7 @@ class Ledger(Observer):
     def ended(self, session: str, summary: Summary) -> None:
         verdict, number = self.verdict(session), self._numbers[session]
         verdict.summary = summary
+        self.summarised += summary.points > 0
         verdict.margins = {
             pattern: margins.item(number)
             for pattern, margins in self._margins.items()

@@ -13,6 +13,7 @@ class Score:
     """One pattern over the sessions of one phase. A ratio with nothing to count is None.
 
     A cheat that could not be judged counts as missed; such a human does not count at all.
+    An alert on another cheat bears the wrong name, so it counts against precision.
     """
 
     pattern: str
@@ -34,8 +35,16 @@ class Score:
         return len(self.flagged(self.humans))
 
     @property
+    def misnamed(self) -> int:
+        return len(self.flagged(self.other_cheats))
+
+    @property
+    def alerts(self) -> int:
+        return self.caught + self.false_alerts + self.misnamed
+
+    @property
     def precision(self) -> float | None:
-        return _ratio(self.caught, self.caught + self.false_alerts) if self.cheats else None
+        return _ratio(self.caught, self.alerts) if self.cheats else None
 
     @property
     def recall(self) -> float | None:
@@ -43,8 +52,7 @@ class Score:
 
     @property
     def f1(self) -> float | None:
-        alerts = self.caught + self.false_alerts
-        return _ratio(2 * self.caught, alerts + len(self.cheats)) if self.cheats else None
+        return _ratio(2 * self.caught, self.alerts + len(self.cheats)) if self.cheats else None
 
     @property
     def false_per_thousand(self) -> float | None:

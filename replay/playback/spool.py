@@ -21,6 +21,7 @@ class Entry:
     size: int
     file: IO[bytes] = field(repr=False)
     offset: int
+    device: str | None = None
 
     @property
     def lane(self) -> Lane:
@@ -31,7 +32,7 @@ class Entry:
         return np.frombuffer(bytearray(self.file.read(self.size * POINT.itemsize)), POINT)
 
     def recording(self) -> Recording:
-        return Recording(self.session, self.player, self.label, self.points())
+        return Recording(self.session, self.player, self.label, self.points(), self.device)
 
 
 def spool(recordings: Iterable[Recording], file: IO[bytes]) -> list[Entry]:
@@ -40,5 +41,6 @@ def spool(recordings: Iterable[Recording], file: IO[bytes]) -> list[Entry]:
     for each in recordings:
         offset = file.seek(0, SEEK_END)
         file.write(each.points.tobytes())
-        entries.append(Entry(each.session, each.player, each.label, len(each.points), file, offset))
+        names = each.session, each.player, each.label
+        entries.append(Entry(*names, len(each.points), file, offset, each.device))
     return entries

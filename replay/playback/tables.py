@@ -51,8 +51,8 @@ def _patterns(outcome: Outcome) -> Table:
         for each in score(outcome)
     ]
     caption = (
-        "Precision and false alerts are against judged human sessions. Other cheats: alerts on "
-        "sessions of another cheat. Events: the median seen until the alert."
+        "False alerts are on judged human sessions. Other cheats: alerts on sessions of another "
+        "cheat. Both count against precision. Events: the median seen until the alert."
     )
     if phased:
         caption += " A session counts as before or after the update by when it ended."
@@ -68,7 +68,7 @@ def _figures(each: Score) -> tuple[str, ...]:
         _number(each.recall, ".2f"),
         _number(each.f1, ".2f"),
         _number(each.false_per_thousand if each.in_force else None, ".1f"),
-        _number(len(each.flagged(each.other_cheats)) if each.in_force else None, ","),
+        _number(each.misnamed if each.in_force else None, ","),
         _number(each.events_to_alert, ".0f"),
     )
 

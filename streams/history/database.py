@@ -121,6 +121,10 @@ def parse_url(text: str) -> sa.URL:
     return url
 
 
+def sqlite_url(file: Path) -> str:
+    return sa.URL.create("sqlite", database=str(file)).render_as_string()
+
+
 def sqlite_file(url: sa.URL) -> Path | None:
     return Path(url.database or "").expanduser() if url.get_backend_name() == "sqlite" else None
 

@@ -41,12 +41,16 @@ class Indexer:
     """
 
     def __init__(
-        self, settings: Connection, database: Database, group_timeout: float | None = None
+        self,
+        settings: Connection,
+        database: Database,
+        group_timeout: float | None = None,
+        on_commit: Callable[[Batch], None] = lambda _: None,
     ) -> None:
         self._database, self._topics = database, settings.topics
         self._beat_at = self._prune_at = 0.0
         self._skipped = Throttle("foreign record skipped")
-        self._working = True
+        self._on_commit, self._working = on_commit, True
         self.published = 0
         """How many records it has sent from the outbox."""
         metadata = prepare_topics(settings)
@@ -70,16 +74,15 @@ class Indexer:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def step(self) -> Batch:
+    def step(self) -> None:
         """Forget, store one batch, then let the stages work and publish. It waits if idle."""
         with explained("go on indexing"):
             if self._patterns.poll(0):
                 self._erase()
             messages = self.feed.read(0 if self._working else 0.2)
-            due = time.monotonic() >= self._beat_at
-            batch = self._store(messages) if messages or due else Batch()
+            if messages or time.monotonic() >= self._beat_at:
+                self._store(messages)
             self._working = self.feed.leads and self._lead()
-        return batch
 
     def drain(self, stop: Callable[[], bool] = lambda: False) -> None:
         """Step until all that the topics hold now is stored, with all that follows from it."""
@@ -94,7 +97,7 @@ class Indexer:
                     break
             self._store([])
 
-    def _store(self, messages: Sequence[Message]) -> Batch:
+    def _store(self, messages: Sequence[Message]) -> None:
         """The rows and the offsets are committed together, or not at all."""
         records = list(map(self._decode, messages))
         with self._database.write() as db:
@@ -104,7 +107,7 @@ class Indexer:
             batch = store(db, summaries, alerts, self._stages)
         self.feed.report()
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS
-        return batch
+        self._on_commit(batch)
 
     def _decode(self, message: Message) -> SessionSummary | Alert | None:
         """A record of a newer format stops the indexer, which would otherwise lose it."""

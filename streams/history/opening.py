@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from detector.errors import TapwatchError
 from streams.history import tables
-from streams.history.database import Database, parse_url, sqlite_file
+from streams.history.database import Database, parse_url, sqlite_file, sqlite_url
 from streams.history.deleting import erase
 from streams.history.reading import History
 from streams.history.stages import load_stages
@@ -62,8 +62,7 @@ def find_history(connection: Connection, catalog: Catalog | None = None) -> Hist
 def _default_url(connection: Connection, cluster: str) -> str:
     """One file for each deployment, so that a trial never mixes with a live game."""
     name = re.sub(r"[^\w.-]", "_", f"{connection.prefix}-{cluster[:40]}")
-    file = default_state_dir() / f"{name}.sqlite"
-    return sa.URL.create("sqlite", database=str(file)).render_as_string()
+    return sqlite_url(default_state_dir() / f"{name}.sqlite")
 
 
 def _claim(database: Database, source: str, adopt: bool) -> None:

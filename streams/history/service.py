@@ -2,16 +2,15 @@
 
 import threading
 import time
-from collections import Counter
 from concurrent.futures import Future
 from queue import SimpleQueue
 
-from prometheus_client import CollectorRegistry, Gauge
-from prometheus_client import Counter as CounterMetric
+from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from streams.base.logs import Throttle, log
 from streams.history.database import Database, DatabaseError
 from streams.history.indexer import Indexer
+from streams.history.stages import Batch
 from streams.settings import Connection
 
 _RETRY_SECONDS = 2
@@ -25,11 +24,13 @@ class IndexerService:
     ) -> None:
         self.waiting_for: str | None = "the broker"
         self.moved_at = time.monotonic()
+        self.ended = 0
+        """How many sessions it has stored the last summary of."""
         self.registry = CollectorRegistry()
         self._connection, self._database, self._timeout = connection, database, group_timeout
         self._stopping, self._away = threading.Event(), Throttle("waiting for the database")
         self._drains: SimpleQueue[Future[None]] = SimpleQueue()
-        self._stored = CounterMetric(
+        self._stored = Counter(
             "tapwatch_indexed", "Records stored.", ["kind"], registry=self.registry
         )
         self._lag = Gauge("tapwatch_indexer_lag", "Records still to read.", registry=self.registry)
@@ -37,7 +38,9 @@ class IndexerService:
     def run(self) -> None:
         while not self._stopping.is_set():
             try:
-                with Indexer(self._connection, self._database, self._timeout) as indexer:
+                with Indexer(
+                    self._connection, self._database, self._timeout, self._count
+                ) as indexer:
                     log.info("indexing", database=self._database.name)
                     self._index(indexer)
             except DatabaseError as error:
@@ -56,15 +59,18 @@ class IndexerService:
     def _index(self, indexer: Indexer) -> None:
         self.waiting_for = None
         while not self._stopping.is_set():
-            batch = indexer.step()
-            kinds = Counter(each.kind for each in batch.alerts)
-            for kind, count in [("summary", len(batch.summaries)), *kinds.items()]:
-                self._stored.labels(kind).inc(count)
+            indexer.step()
             self._lag.set(indexer.feed.lag(indexer.feed.ends(cached=True)))
             self.moved_at = time.monotonic()
             if not self._drains.empty():
                 indexer.drain(self._stopping.is_set)
                 self._drains.get().set_result(None)
+
+    def _count(self, batch: Batch) -> None:
+        self.ended += sum(summary.ended for _, summary in batch.summaries)
+        self._stored.labels("summary").inc(len(batch.summaries))
+        for alert in batch.alerts:
+            self._stored.labels(alert.kind).inc()
 
     def _await_database(self) -> None:
         while not self._stopping.wait(_RETRY_SECONDS):

@@ -44,7 +44,7 @@ def save_table(tmp_path):
         columns = {name: points[name].copy() for name in ("t", "x", "y", "pointer")}
         for column, words in (("action", ACTIONS), ("type", EVENT_TYPES)):
             columns[column] = pa.array(["", *words]).take(points[column].copy())
-        for column in ("session", "player", "label"):
+        for column in ("session", "player", "label", "device"):
             names = pa.array([getattr(each, column) for each in recordings], pa.string())
             columns[column] = names.take(owners)
         write = pyarrow.csv.write_csv if name.endswith(".csv") else pyarrow.parquet.write_table

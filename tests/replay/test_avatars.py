@@ -1,6 +1,7 @@
 """Replays of positions, through a real worker."""
 
 import re
+import secrets
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,9 @@ import pytest
 from detector.points import HUMAN
 from replay.data.arena import BOTS, simulate
 from streams.cli import main
+from streams.kafka.clients import new_admin
+from streams.settings import Connection
+from tests.streams.rig import eventually
 
 BOT = "waypoint_bot"
 
@@ -53,6 +57,20 @@ def test_examples_find_the_bots_of_an_unlabelled_table(run_replay, tmp_path):
     evidence = replayed.alerts[0]["evidence"]
     assert evidence["reasons"]
     assert len(evidence["trajectory"]["z"]) >= 100
+
+
+def test_a_replay_on_a_real_broker_leaves_no_topic_and_no_group(
+    run_replay, kafka, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TAPWATCH_PREFIX", prefix := f"test-{secrets.token_hex(4)}")
+    run_replay(save(tmp_path / "a.csv", simulate(1, 0, [BOT])), "--broker", kafka)
+    admin = new_admin(Connection(broker=kafka), print)
+
+    def left():
+        groups = [each.group_id for each in admin.list_consumer_groups().result().valid]
+        return [n for n in [*groups, *admin.list_topics(timeout=30).topics] if n.startswith(prefix)]
+
+    eventually(lambda: not left(), 20)
 
 
 def test_positions_alone_raise_nothing_and_say_why(run_replay, tmp_path):

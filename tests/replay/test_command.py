@@ -14,9 +14,13 @@ from detector.interface import ANOMALY
 from detector.points import HUMAN, POINT, EventType, Recording
 from replay.data.simulator import KNOWN, NOVEL, simulate
 from streams.cli import main
+from streams.history import indexer
+from streams.history.outbox import raise_alerts
+from streams.history.stages import Stage
 from streams.kafka.clients import new_admin
 from streams.kafka.mock_cluster import embedded_broker
 from streams.settings import Connection
+from tests.streams.history.records import alert
 
 RUN = [sys.executable, str(Path(__file__).parents[2] / "replay/run.py")]
 
@@ -90,6 +94,18 @@ def test_a_paced_replay_on_a_shared_broker_leaves_the_live_topics_alone(run_repl
     assert float(re.search(r"arrived, in ([\d.]+) s", replayed.output)[1]) >= 1.4
 
 
+def test_the_alerts_of_the_indexers_stages_are_waited_for(run_replay, save_table, monkeypatch):
+    class Accusing(Stage):
+        def store(self, db, batch):
+            made = [(s.key, alert(s.session, "late", player=s.device)) for _, s in batch.summaries]
+            raise_alerts(db, self.connection.topics, made)
+
+    monkeypatch.setattr(indexer, "load_stages", lambda connection: [Accusing(connection)])
+    replayed = run_replay(save_table("a.csv", [replace(clicker("brief", 5), device="phone")]))
+    assert [(each["pattern"], each["player"]) for each in replayed.alerts] == [("late", "phone")]
+    assert "Alerts: 1." in replayed.output
+
+
 @pytest.fixture
 def closed_port():
     with socket.socket() as unused:
@@ -97,7 +113,10 @@ def closed_port():
         yield f"127.0.0.1:{unused.getsockname()[1]}"
 
 
-def test_a_broker_in_the_environment_is_not_used(run_replay, save_table, monkeypatch, closed_port):
+def test_a_broker_or_a_database_in_the_environment_is_not_used(
+    run_replay, save_table, monkeypatch, closed_port
+):
+    monkeypatch.setenv("TAPWATCH_DATABASE", f"postgresql://{closed_port}/live")
     monkeypatch.setenv("TAPWATCH_BROKER", closed_port)
     monkeypatch.setenv("TAPWATCH_SECURITY_PROTOCOL", "ssl")
     assert run_replay(save_table("a.csv", [clicker("s")])).flagged() == {"s"}

@@ -49,17 +49,17 @@ MIXED = [
 ]
 
 
-def test_alerts_on_other_cheats_are_counted_apart_from_false_alerts(outcome):
+def test_an_alert_with_the_wrong_name_is_imprecise_but_is_no_false_alert(outcome):
     (macro,) = score(outcome(MIXED))
-    assert (macro.precision, macro.recall, macro.f1) == pytest.approx((2 / 3, 2 / 4, 4 / 7))
+    assert (macro.precision, macro.recall, macro.f1) == pytest.approx((2 / 4, 2 / 4, 4 / 8))
     assert macro.false_per_thousand == 250
     assert macro.events_to_alert == 25
-    assert len(macro.flagged(macro.other_cheats)) == 1
+    assert macro.misnamed == 1
 
 
 def test_sessions_of_players_who_taught_count_nowhere(outcome):
     (macro,) = score(outcome(MIXED, unscored=["game4"]))
-    assert (macro.precision, macro.false_per_thousand) == (1, 0)
+    assert (macro.precision, macro.false_per_thousand) == (2 / 3, 0)
 
 
 def test_a_label_without_a_pattern_still_shows_its_alerts(outcome):
@@ -70,9 +70,10 @@ def test_a_label_without_a_pattern_still_shows_its_alerts(outcome):
 
 
 def test_a_curve_passes_through_the_threshold_in_force(outcome):
-    (curve,) = draw_curves(score(outcome(MIXED)))["macro"]
+    rightly_named = ("cheating", {"cheating": 20}, 4.0)
+    (curve,) = draw_curves(score(outcome([*MIXED, rightly_named])))["macro"]
     assert (curve.score.recall, curve.score.precision) in curve.corners
-    assert curve.average_precision == pytest.approx((1 + 2 / 3 + 3 / 4 + 4 / 8) / 4)
+    assert curve.average_precision == pytest.approx((1 / 2 + 2 / 4 + 3 / 5 + 4 / 10) / 4)
 
 
 def test_drawings_are_sorted_by_verdict_and_end_at_the_alert(outcome):
