@@ -41,13 +41,16 @@ def lookups(folder: Path, size: int = 1_000_000, trials: int = 500) -> dict[str,
         originals, began = track_whole(authors)[1], time.perf_counter()
         index.add(summarise(f"author-{n}", log, n) for n, log in enumerate(originals))
         rate, seconds, found = trials / (time.perf_counter() - began), [], []
-        for log in (*_shuffled(pool, trials, rng), *copies):
+        wanted, cpu = [*_shuffled(pool, trials, rng), *copies], time.process_time()
+        for log in wanted:
             began = time.perf_counter()
             match = index.best_match(log)
             seconds.append(time.perf_counter() - began)
             found.append(match is not None and match[1].score > THRESHOLD)
+        cpu = time.process_time() - cpu
     return {
         "recording_lookup_ms": 1000 * float(np.mean(seconds)),
+        "recording_lookup_cpu_ms": 1000 * cpu / len(wanted),
         "recording_lookup_p99_ms": 1000 * float(np.quantile(seconds, 0.99)),
         "recordings_indexed_per_s": rate,
         "recording_copies_found": float(np.mean(found[trials:])),

@@ -106,6 +106,7 @@ def _recordings(figures: Figures) -> Iterator[str]:
     if "recording_chance" not in figures:
         return
     measured = [
+        ("A lookup's CPU time, mean", f"{figures['recording_lookup_cpu_ms']:.1f} ms"),
         ("A lookup, p99", f"{figures['recording_lookup_p99_ms']:.1f} ms"),
         (
             "Sessions looked up and indexed in a second",
