@@ -54,7 +54,7 @@ def evaluate(
     tuning
         Score the model's tuning players instead of the test players, and no reserved kind of cheat.
     quick
-        Leave out the harder conditions, the late starts, the clusters and the single statistics.
+        Leave out the harder conditions, the late starts and the clusters.
     """
     terminal = Terminal()
     with terminal.progress("Reading"):

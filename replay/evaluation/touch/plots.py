@@ -36,7 +36,7 @@ def plot_comparison(comparison: Comparison, path: Path) -> None:
     origins, rates = group(comparison.groups(), lambda row: row[0]), np.geomspace(0.001, 0.3, 40)
     if not origins:
         return
-    figure = Figure(figsize=(1.5 + 3.2 * len(origins), 4), layout="constrained")
+    figure = Figure(figsize=(2 + 3 * len(origins), 4), layout="constrained")
     charts = figure.subplots(1, len(origins), sharey=True, squeeze=False)[0]
     methods = list(dict.fromkeys(each.method for each in comparison.results))
     for chart, (origin, rows) in zip(charts, origins.items(), strict=True):
@@ -48,5 +48,6 @@ def plot_comparison(comparison: Comparison, path: Path) -> None:
         chart.xaxis.set_major_formatter("{x:g}")
         chart.grid(alpha=0.3)
     charts[0].set_ylabel("mean recall")
-    figure.legend(*charts[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    lines = charts[0].get_legend_handles_labels()
+    figure.legend(*lines, loc="outside lower center", ncols=min(len(methods), 1 + len(origins)))
     figure.savefig(path, dpi=90)

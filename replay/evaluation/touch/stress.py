@@ -13,9 +13,9 @@ from replay.evaluation.touch.episodes import Episode, Game
 from replay.evaluation.touch.generator import CLIENTS, seeded, through
 from replay.evaluation.touch.trials import USUAL_SHOTS, Trials, group
 
-CLEAN, TEN_PLAYERS = "Clean", "A reference of 10 players"
-TAINTED = {f"{share:.0%} of the reference is the cheat": share for share in (0.03, 0.08)}
-WRONG_EXAMPLE, ODD_CLIENT = "One example is honest", "The examples share an odd client"
+CLEAN, TEN_PLAYERS = "5, clean", "5, with a reference of 10 players"
+TAINTED = {f"5, and {share:.0%} of the reference cheats": share for share in (0.03, 0.08)}
+WRONG_EXAMPLE, ODD_CLIENT = "4, and an honest one", "5 that share an odd client"
 CONDITIONS = (CLEAN, TEN_PLAYERS, *TAINTED, WRONG_EXAMPLE, ODD_CLIENT)
 ORDINARY = {"1 ordinary session": 1, "5 ordinary sessions": 5}
 SMALL_REFERENCE = "With 10 players"

@@ -16,11 +16,9 @@ from replay.evaluation.touch.datasets import DataSet, Players
 from replay.evaluation.touch.episodes import Game, draw_episodes
 from replay.evaluation.touch.generator import Generator
 from replay.evaluation.touch.serving import CachingScorer
-from replay.evaluation.touch.shortcuts import best_statistic
 from replay.evaluation.touch.stress import start_late, stress
 from replay.evaluation.touch.tables import by_family, tabulate
 from replay.evaluation.touch.trials import NO_SETUP, Trials
-from replay.playback.tables import Table
 from replay.playback.terminal import Terminal
 from replay.training.tasks import Source
 
@@ -58,21 +56,18 @@ class Study:
         if not any(data.scored for data in self._sets):
             wanted = "the model was tuned on" if options.tuning else "the model never saw"
             raise TapwatchError(f"no data set has a player that {wanted}")
-        names = baselines.choose(options.paper)
+        self._paper = names = baselines.choose(options.paper)
         sources = self._sources() if names else []
         methods = [baselines.load(name, options.paper_models, sources, terminal) for name in names]
         self._trials, self._comparison = Trials(), baselines.Comparison(methods)
         self._clusters: list[tuple[str, ...]] = []
-        self._shortcuts: list[tuple[str, ...]] = []
 
     def run(self, report: Path | None) -> None:
         for data in self._sets:
             with self._terminal.progress(f"Evaluating {data.name}"):
                 self._evaluate(data)
-        header = ("Family", "Statistic", "F1")
         tables = [
             *tabulate(self._trials),
-            Table("The best single statistic, with hindsight", header, self._shortcuts, 2),
             clustering_table(self._clusters, paper="encdec-ad" in self._paper),
             self._comparison.table(),
         ]
@@ -87,10 +82,6 @@ class Study:
             plots.plot_no_example(self._trials, report / "no-example.png")
             plots.plot_comparison(self._comparison, report / "baselines.png")
             self._terminal.say(f"Report: {report}")
-
-    @property
-    def _paper(self) -> list[str]:
-        return [method.name for method in self._comparison.methods]
 
     def _evaluate(self, data: DataSet) -> None:
         options, trials, scorer = self._options, self._trials, CachingScorer(self._model)
@@ -121,9 +112,6 @@ class Study:
             stress(trials, episode, honest, share)
             start_late(trials, episode, share)
         self._clusters += cluster_families(scorer, families, paper="encdec-ad" in self._paper)
-        for kind, cheats in data.families.items():
-            statistic, score = best_statistic(cheats, data.humans)
-            self._shortcuts.append((f"{data.name}: {kind.name}", statistic, f"{score:.2f}"))
 
     def _sources(self) -> list[Source]:
         """The paper's methods train on the players that the model did."""

@@ -1,6 +1,6 @@
 """The served path's trials, as tables."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,11 +38,13 @@ Row = tuple[str, ...]
 
 
 def tabulate(trials: Trials) -> Iterator[Table]:
-    yield from (_people(trials), _clients(trials), _no_example(trials), _few_shot(trials))
+    yield from (_people(trials), _clients(trials), _no_example(trials))
+    yield _patterns("A pattern from examples", trials, SHOTS)
     yield by_family(trials, "Each family", pooled)
     yield by_family(trials, "Each data set", lambda kind: (kind.origin, kind.data_set))
     yield from (_names(trials), _without_humans(trials))
-    yield from (_conditions(trials), _ordinary(trials), _late(trials))
+    yield _patterns("Harder conditions", trials, stress.CONDITIONS)
+    yield from (_ordinary(trials), _late(trials))
 
 
 def pooled(kind: Kind) -> Row:
@@ -107,33 +109,25 @@ def _no_example(trials: Trials) -> Table:
     return Table("Caught with no example: mean recall", header, rows)
 
 
-def _pattern_figures(trials: Sequence[Trial]) -> Row:
-    refused = np.mean([trial.refused for trial in trials if trial.cheat])
-    figures = mean(trials, f1), mean(trials, recall), false_alerts(trials), f"{refused:.0%}"
-    return str(len(families(trials))), *figures
-
-
-_PATTERN_HEADER = ("Families", "F1", "Any alert", "False per 1,000", "Refused")
-
-
-def _few_shot(trials: Trials) -> Table:
-    rows = [
-        (origin, str(shots), *_pattern_figures(some))
-        for origin in Origin
-        for shots in SHOTS
-        if (some := [trial for trial in trials[shots] if trial.kind.origin == origin])
-    ]
-    return Table("A pattern from examples", ("Cheats", "Examples", *_PATTERN_HEADER), rows)
+def _patterns(title: str, trials: Trials, setups: Sequence[str | int]) -> Table:
+    """The last column is the F1 of a row's own families under the first set-up."""
+    rows = []
+    for origin, first in _by_origin(trials[setups[0]]):
+        for setup in setups:
+            if some := [trial for trial in trials[setup] if trial.kind.origin == origin]:
+                kinds = {trial.kind for trial in some}
+                refused = np.mean([trial.refused for trial in some if trial.cheat])
+                same = mean([trial for trial in first if trial.kind in kinds], f1).split()[0]
+                figures = mean(some, f1), mean(some, recall), false_alerts(some), f"{refused:.0%}"
+                rows.append((origin, str(setup), str(len(kinds)), *figures, same))
+    header = ("Cheats", "Examples", "Families", "F1", "Any alert", "False per 1,000", "Refused")
+    return Table(title, (*header, f"F1 at {setups[0]}"), rows, 2)
 
 
 def by_family(trials: Trials, title: str, key: Callable[[Kind], Row]) -> Table:
-    def grouped(
-        setup: Hashable, some: Callable[[list[Trial]], list[Trial]]
-    ) -> dict[Row, list[Trial]]:
-        return group(some(trials[setup]), lambda trial: key(trial.kind))
-
-    alone, known = grouped(NO_SETUP, _cheats), grouped(REFERENCE, _cheats)
-    taught, rows = [grouped(shots, list) for shots in SHOTS], []
+    setups = [_cheats(trials[NO_SETUP]), _cheats(trials[REFERENCE]), *(trials[n] for n in SHOTS)]
+    alone, known, *taught = (group(some, lambda trial: key(trial.kind)) for some in setups)
+    rows = []
     for name in sorted(alone):
         shares = flagged(alone[name]), flagged(known.get(name, ()))
         scores = [[f1(family) for family in families(each.get(name, ()))] for each in taught]
@@ -181,19 +175,6 @@ def _without_humans(trials: Trials) -> Table:
     ]
     header = ("Label", "Client", "Alerted by", "Flagged", "Judged")
     return Table("Data sets with no people, with no set-up", header, sorted(rows), 3)
-
-
-def _conditions(trials: Trials) -> Table:
-    rows = []
-    for origin, clean in _by_origin(trials[stress.CLEAN]):
-        for name in stress.CONDITIONS:
-            if some := [trial for trial in trials[name] if trial.kind.origin == origin]:
-                kinds = {trial.kind for trial in some}
-                same = mean([trial for trial in clean if trial.kind in kinds], f1)
-                rows.append((origin, name, *_pattern_figures(some), same.split()[0]))
-    header = ("Cheats", "Condition", *_PATTERN_HEADER, "F1 if clean")
-    caption = f"Five examples, against a reference of at most {stress.MOST_HUMANS} sessions."
-    return Table("Harder conditions", header, rows, 2, caption)
 
 
 def _ordinary(trials: Trials) -> Table:

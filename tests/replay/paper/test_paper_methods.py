@@ -1,3 +1,4 @@
+import zlib
 from dataclasses import replace
 from functools import cache
 
@@ -171,3 +172,17 @@ def test_a_wrong_name_and_wrong_weights_give_clear_errors(tmp_path):
     (tmp_path / "weights").write_bytes(pack("paper method", {}, {"name": "fcdgame"}))
     with pytest.raises(FormatError, match="train it again"):
         load_method(tmp_path / "weights")
+
+
+def test_weights_have_the_names_and_shapes_that_saved_files_hold():
+    """The sums are those of the first release's networks."""
+    released = {
+        "fcdgame": 707875071,
+        "bilstm": 861199882,
+        "ablstm": 3117288596,
+        "h-lstm": 1690236672,
+        "encdec-ad": 920908420,
+    }
+    for name, expected in released.items():
+        weights = sorted(new_network(RECIPES[name].network, 0).state_dict().items())
+        assert zlib.crc32(repr([(k, tuple(v.shape)) for k, v in weights]).encode()) == expected
