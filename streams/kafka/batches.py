@@ -36,6 +36,25 @@ class BatchConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             fetcher._client = client = _Client(fetcher._client)
             fetcher._records = _Results(client.fetched)
 
+    def more(self, partition: tuple[str, int], records: int, size: int) -> list[Piece]:
+        """Follow a `getmany` with what is left of that partition's fetch, up to either bound.
+
+        `getmany` can only count pieces, whose sizes are not known until they are unpacked.
+        """
+        fetcher, pieces = self._fetcher, []
+        result = fetcher._records.get(partition)
+        if isinstance(result, FetchResult) and records > 0 and size > 0:
+            for piece in result._partition_records:
+                pieces.append(piece)
+                records, size = records - len(piece.records), size - piece.size
+                if records <= 0 or size <= 0:
+                    break
+            else:
+                del fetcher._records[partition]
+                fetcher._notify(fetcher._wait_consume_future)
+            result._update_position()
+        return pieces
+
 
 class _Client:
     """Keeps the bytes of the last fetch, to which aiokafka's compiled parser gives no access."""
@@ -90,11 +109,15 @@ class _Batches:
 
 
 class _Batch:
+    """It has what aiokafka asks of a batch that holds records."""
+
+    is_control_batch = False
+
     def __init__(self, batch: Any, raw: bytes, unpacker: Unpacker) -> None:
         self._batch, self._raw, self._unpacker = batch, raw, unpacker
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._batch, name)
+        self.base_offset, self.next_offset = batch.base_offset, batch.next_offset
+        self.producer_id, self.is_transactional = batch.producer_id, batch.is_transactional
+        self.validate_crc = batch.validate_crc
 
     def __iter__(self) -> Iterator[Piece]:
         return self._unpacker.pieces(self._batch, self._raw)

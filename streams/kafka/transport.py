@@ -165,10 +165,15 @@ class _Thread(driver.AIOKafkaConsumerThread):
                     break
                 else:
                     wait, topped_up = _TOP_UP_MS, True
-                for tp, (piece,) in chunk.items():
-                    count, size = count + len(piece.records), size + piece.size
-                    if run := runs.get(tp):
-                        run.records += _since(run.start, piece.records)
+                for tp, (first,) in chunk.items():
+                    room = (
+                        _MOST_RECORDS - count - len(first.records),
+                        _MOST_BYTES - size - first.size,
+                    )
+                    for piece in (first, *consumer.more(tp, *room)):
+                        count, size = count + len(piece.records), size + piece.size
+                        if run := runs.get(tp):
+                            run.records += _since(run.start, piece.records)
         except errors.OffsetOutOfRangeError as error:
             return dict(error.args[0])
         except errors.KafkaError as error:

@@ -175,3 +175,19 @@ def test_lag_counts_what_waits_behind_an_open_transaction_and_the_worker_stays_l
         assert get(worker.worker.port, "/ready")[0] == 200
         game.commit_transaction(60)
         eventually(lambda: metric(worker, "lag_messages") == 0)
+
+
+def test_a_partition_that_ends_before_its_saved_position_is_read_on_from_its_end(rig, logged):
+    """As after an unclean leader election, which the saved offsets stand in for here."""
+    with rig.worker() as worker:
+        touch_all(rig, 60, worker)
+    for folder in rig.settings.state_dir.glob("*.changelog-*"):
+        with closing(Store(folder)) as store:
+            offsets = records.decode(store.get(records.OFFSETS), records.Offsets)
+            offsets.snapshot = offsets.emitted = 1000
+            store.apply([(records.OFFSETS, records.encode(offsets))], store.stamp())
+    with rig.worker() as worker:
+        worker.wait_until(lambda: worker.watcher.offsets == dict(enumerate(rig.ends())), "a rewind")
+        touch_all(rig, 60, worker)
+    assert logged("the input has lost its end")
+    assert rig.scores() == each_once(120)
