@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from detector.core.kernels import kernel
 from detector.recording.log import CHANNELS, CHORD, DURATION, INTERVAL, STEP
-from detector.touch.features.kernels import kernel
 
 ALIGNMENT = np.dtype(
     [

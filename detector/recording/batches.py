@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.interface import Uploads
 from detector.recording.comparison import MATCH, SPAN, surprise
 from detector.recording.evidence import describe_match
@@ -15,7 +16,6 @@ from detector.recording.loops import find_loop, new_search
 from detector.recording.strokes import add_event
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.filling import Filled
-from detector.touch.features.kernels import kernel
 
 _MEASURED_STROKES = 1000
 """A session longer than those that `surprise` was measured on has more chances to match."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.recording.alignment import (
     ALIGNMENT,
     STRAY,
@@ -22,7 +23,6 @@ from detector.recording.alignment import (
     squared_size,
 )
 from detector.recording.log import CHANNELS, STEP, Values, decode
-from detector.touch.features.kernels import kernel
 
 SPAN = 128
 """The most strokes that one comparison weighs."""

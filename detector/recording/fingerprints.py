@@ -15,9 +15,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.recording.alignment import axes
 from detector.recording.log import CHANNELS, DURATION, INTERVAL, STEP, Log
-from detector.touch.features.kernels import kernel
 
 WINDOW = 16
 _REACH = 3

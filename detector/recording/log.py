@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.errors import FormatError
-from detector.touch.features.kernels import kernel
 
 CAPACITY = 1120
 """The longest recording, 1,000 strokes, with the strokes that show it starting over."""

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.recording.comparison import Scratch, compare, new_scratch
 from detector.recording.log import CAPACITY, heading
-from detector.touch.features.kernels import kernel
 
 SHORTEST_LOOP = 20
 """A shorter round of strokes is a macro's, and the named patterns report it."""

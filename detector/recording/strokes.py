@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from detector.core.kernels import kernel
 from detector.recording.log import encode_time, encode_vector
-from detector.touch.features.kernels import kernel
 
 _RECENT = 6
 _STROKE = np.dtype(

@@ -11,10 +11,11 @@ from torch.nn.functional import normalize
 from detector.core import calibration
 from detector.core.calibration import Calibration
 from detector.core.embeddings import Embeddings
+from detector.core.pooling import Floats
 from detector.core.references import LEAST_SESSIONS
 from detector.errors import RefusedError
 from detector.interface import DEFAULT_BUDGET
-from detector.touch.heads import PROJECTION_PRIOR, Batch, Head, Negatives, PatternHead, is_plain
+from detector.touch.heads import Batch, Head, Negatives, PatternHead, is_plain
 from detector.touch.network.metric import Whitened, Whitening
 from detector.touch.reference import Reference
 
@@ -46,7 +47,7 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     if not len(examples):
         raise RefusedError("no example has the 20 events that a judgement needs")
     if reference.generic and not is_plain(
-        np.median(examples.peaks(Batch.of(examples).machine().max(1)))
+        np.median(examples.peaks(Batch.of(examples).machine(reference.priors).max(1)))
     ):
         raise RefusedError(
             "the examples look like ordinary play, or at least not plainly like a machine;"
@@ -63,7 +64,7 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
         return whitening.project(whitened, _direction(whitening, kept))[..., 0]
 
     raw = reference.held_out(project)
-    fitted = Calibration.fit(PROJECTION_PRIOR, raw, reference.humans)
+    fitted = Calibration.fit(reference.priors.projection, raw, reference.humans)
     usual = float(np.quantile(reference.humans.peaks(raw[:, _POOL]), 1 - STRIKING))
     if not reference.generic and agreed <= max(usual, CLEAR):
         _refuse_ordinary(kept, reference)
@@ -136,17 +137,28 @@ def _without_lookalikes(reference: Reference, means: Tensor) -> Reference | None
 
     They would teach the whitening that the cheat is ordinary, and own the calibration's tail.
     """
-    humans, whitening = reference.humans, reference.whitening
-    direction = _direction(whitening, means)[0, _POOL]
-    along = (Batch.of(humans).whitened(whitening).values[:, _POOL] @ direction).numpy()
-    middle, target = (
-        np.median(along),
-        float((whitening(means).values[:, _POOL] @ direction).median()),
-    )
-    way = humans.peaks(np.where(humans.telling[:, _POOL], (along - middle) / (target - middle), 0))
+    humans = reference.humans
+    fewest = max(int(np.ceil((1 - MOST_SUSPECTS) * len(humans))), LEAST_SESSIONS)
+    way = _way_to(means, humans, reference.whitening)
+    if way.max() < _FAR or fewest >= len(humans):
+        return None
+    # Lookalikes hide each other, so look again with a whitening that cannot have seen them.
+    way = _way_to(means, humans, reference.only(np.sort(np.argsort(way)[:fewest])).whitening)
     others = np.flatnonzero(way < _NEAR)
-    few = max((1 - MOST_SUSPECTS) * len(humans), LEAST_SESSIONS) <= len(others) < len(humans)
-    return reference.only(others) if few and np.quantile(way[others], 0.9) < _FAR else None
+    apart = fewest <= len(others) < len(humans) and np.quantile(way[others], 0.9) < _FAR
+    return reference.only(others) if apart else None
+
+
+def _way_to(means: Tensor, humans: Embeddings, whitening: Whitening) -> Floats:
+    """[sessions]: the share of the way from the usual human to the examples that each has come."""
+    direction, whole = _direction(whitening, means)[0, _POOL], _whole(humans)
+    along, target = (whitening(each).values[:, _POOL] @ direction for each in (whole, means))
+    return ((along - along.median()) / (target.median() - along.median())).numpy()
+
+
+def _whole(sessions: Embeddings) -> Tensor:
+    """[sessions, 1, D]: the pool of each whole session."""
+    return torch.from_numpy(sessions.pools[np.cumsum(sessions.counts) - 1, -1:])
 
 
 def _refuse_ordinary(means: Tensor, reference: Reference) -> None:
@@ -157,7 +169,7 @@ def _refuse_ordinary(means: Tensor, reference: Reference) -> None:
         return (whitening(sessions).values * directions).sum(-1)[:, _POOL]
 
     humans = reference.humans
-    whole = torch.from_numpy(humans.pools[np.cumsum(humans.counts) - 1, -1:])
+    whole = _whole(humans)
     odd = [
         oddness(fold.whitening, whole[np.unique(humans.owners[fold.rows])])
         for fold in reference.folds

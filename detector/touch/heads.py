@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from detector.core import calibration
-from detector.core.calibration import LOWEST, Calibration, Tail
+from detector.core.calibration import LOWEST, Calibration
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import SPANS, Floats, Integers
 from detector.core.references import Member
@@ -19,13 +19,8 @@ from detector.core.scores import Rank, Scores
 from detector.interface import DEFAULT_BUDGET
 from detector.touch.network.encoder import MACHINE, MACRO
 from detector.touch.network.metric import Whitened, Whitening
+from detector.touch.network.priors import MEASURED, Priors
 from detector.touch.reference import Reference
-
-MACHINE_PRIOR = Tail(start=-2.0, decay=1.0)
-MACRO_PRIOR = Tail(start=-2.0, decay=1.0)
-DISTANCE_PRIOR = Tail(start=0.0, decay=0.2)
-PROJECTION_PRIOR = Tail(start=1.0, decay=0.5)
-"""How held-out people score on each statistic, across games and clients."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +43,14 @@ class Batch:
             self._whitened[id(whitening)] = whitening(torch.from_numpy(self.pools))
         return self._whitened[id(whitening)]
 
-    def machine(self) -> Floats:
+    def machine(self, priors: Priors) -> Floats:
         """[looks, SPANS]: how surprising its log-odds of a machine would be in any game."""
-        return Calibration(MACHINE_PRIOR).score(self.pools[..., MACHINE], self.depths)
+        return Calibration(priors.machine).score(self.pools[..., MACHINE], self.depths)
+
+    def plain(self, priors: Priors) -> np.ndarray:
+        """[looks]: whether it is plainly a macro or a recording, which no unknown game explains."""
+        macro = Calibration(priors.macro).score(self.pools[..., MACRO], self.depths)
+        return is_plain(np.maximum(macro.max(1), self.recurrence))
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ class PatternHead(Head):
         scores = self.calibration.score(raw, batch.depths)
         if not self.reference.generic:
             return scores
-        return np.where(is_plain(batch.machine()), scores, np.minimum(scores, batch.machine()))
+        machine = batch.machine(self.reference.priors)
+        return np.where(is_plain(machine), scores, np.minimum(scores, machine))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +169,7 @@ class RecordingHead(Head):
 
 
 def is_plain(machine: Floats | np.floating) -> np.ndarray:
-    """Whether these scores of `Batch.machine` would alert in any game, with no reference."""
+    """Whether these scores would alert in any game, with no reference."""
     return np.asarray(machine > calibration.threshold(DEFAULT_BUDGET))
 
 
@@ -177,5 +178,5 @@ def score_looks(heads: Mapping[str, Head], batch: Batch, budget: float) -> Score
     pooled = np.empty((len(batch.depths), len(SPANS), len(heads)), np.float32)
     for column, head in enumerate(heads.values() if len(pooled) else ()):
         pooled[..., column] = head.score(batch)
-    plain = is_plain(np.maximum(batch.machine().max(1), batch.recurrence))
-    return Scores.of(heads, pooled, plain, budget)
+    priors = next((head.reference.priors for head in heads.values()), MEASURED)
+    return Scores.of(heads, pooled, batch.plain(priors), budget)

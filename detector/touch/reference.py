@@ -12,6 +12,7 @@ from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers
 from detector.core.references import Member
 from detector.touch.network.metric import Metric, Whitened, Whitening
+from detector.touch.network.priors import Priors
 
 FOLDS = 5
 """Folds are by player. With fewer players than folds, they are by session."""
@@ -31,6 +32,7 @@ class Reference:
     """Its costly parts are worked out when they are first needed."""
 
     metric: Metric
+    priors: Priors
     humans: Embeddings
     players: Integers
     """[sessions]"""
@@ -47,7 +49,9 @@ class Reference:
             [self.members[i] for i in some if self.members] for some in (kept, left)
         )
         humans, players = self.humans.select(kept), self.players[kept]
-        return Reference(self.metric, humans, players, members, suspects, len(left), self.generic)
+        return Reference(
+            self.metric, self.priors, humans, players, members, suspects, len(left), self.generic
+        )
 
     @cached_property
     def whitening(self) -> Whitening:

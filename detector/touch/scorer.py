@@ -29,11 +29,11 @@ from detector.touch.fitting import add_negatives, fit_head
 from detector.touch.heads import Batch, Head, score_looks
 from detector.touch.network.encoder import CLUSTER_EMBEDDING
 from detector.touch.network.model import Model, Network
+from detector.touch.packaged import SHIPPED
 from detector.touch.reference import Reference
 from detector.touch.sessions import TouchSessions
 from detector.touch.shipped import fit_shipped, without_machines
 
-SHIPPED = Path(__file__).parents[1] / "touch.safetensors"
 _KIND = "reference"
 
 
@@ -59,7 +59,9 @@ class TouchScorer:
     @cached_property
     def _generic(self) -> Reference:
         humans = self.file.humans.select(np.flatnonzero(self.file.humans.counts))
-        return Reference(self.network.metric, humans, np.arange(len(humans)), generic=True)
+        return Reference(
+            self.network.metric, self.file.priors, humans, np.arange(len(humans)), generic=True
+        )
 
     def new_sessions(self) -> TouchSessions:
         return TouchSessions(self.model, len(self.network.dimensions))
@@ -76,7 +78,13 @@ class TouchScorer:
     def open_reference(self, encoded: bytes) -> Reference:
         stored = references.unpack(_KIND, self.model, encoded)
         return without_machines(
-            Reference(self.network.metric, stored.views[0], stored.players, stored.members)
+            Reference(
+                self.network.metric,
+                self.file.priors,
+                stored.views[0],
+                stored.players,
+                stored.members,
+            )
         )
 
     def describe_reference(self, reference: Reference) -> ReferenceFacts:
@@ -145,7 +153,7 @@ class TouchScorer:
             score_looks(heads, Batch.of(embedded), budget),
             embedded,
             lambda look, column: explain(
-                in_force[column], embedded.pools[look], self.network.encoder
+                embedded.pools[look], in_force[column].reference, self.network.encoder
             ),
         )
 
@@ -168,7 +176,7 @@ class TouchScorer:
         def evidence(look: int, column: int) -> dict[str, Any]:
             if in_force[column].rank is Rank.RECORDING:
                 return {"trajectory": trajectory(look)} | loops.evidence(rows[look])
-            reasons = explain(in_force[column], pools[look], self.network.encoder)
+            reasons = explain(pools[look], in_force[column].reference, self.network.encoder)
             return {"reasons": reasons, "trajectory": trajectory(look)}
 
         scores = score_looks(heads, Batch(pools, depths, loops.scores[rows]), budget)

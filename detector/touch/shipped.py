@@ -13,9 +13,6 @@ from detector.core.references import LEAST_SESSIONS
 from detector.interface import ANOMALY, RECORDING
 from detector.touch.fitting import MOST_SUSPECTS
 from detector.touch.heads import (
-    DISTANCE_PRIOR,
-    MACHINE_PRIOR,
-    MACRO_PRIOR,
     AnomalyHead,
     Batch,
     Head,
@@ -35,9 +32,9 @@ def fit_shipped(known: Mapping[str, Embeddings], reference: Reference) -> dict[s
     humans, naming = reference.humans, _fit_naming(known)
     odds = humans.pools[..., MACRO]
     fitted = (
-        Calibration(MACRO_PRIOR)
+        Calibration(reference.priors.macro)
         if reference.generic
-        else Calibration.fit(MACRO_PRIOR, odds, humans)
+        else Calibration.fit(reference.priors.macro, odds, humans)
     )
     held_out = fitted.score(odds, humans.depths).max(1)
     heads: dict[str, Head] = {}
@@ -55,12 +52,13 @@ def fit_shipped(known: Mapping[str, Embeddings], reference: Reference) -> dict[s
 
 
 def without_machines(reference: Reference) -> Reference:
-    """Set aside the sessions that are plainly machines, if they are few.
+    """Set aside the sessions that are plainly machines beside the others, if they are few.
 
     Where many are, the game's honest play looks mechanical, and the heads must learn that.
     """
     humans = reference.humans
-    kept = np.flatnonzero(~is_plain(humans.peaks(Batch.of(humans).machine().max(1))))
+    peaks = humans.peaks(Batch.of(humans).machine(reference.priors).max(1))
+    kept = np.flatnonzero(~is_plain(peaks - max(np.median(peaks), 0)))
     few = max((1 - MOST_SUSPECTS) * len(humans), LEAST_SESSIONS) <= len(kept) < len(humans)
     return reference.only(kept) if few else reference
 
@@ -73,8 +71,8 @@ def _fit_anomaly(reference: Reference) -> AnomalyHead:
     head = AnomalyHead(
         reference=reference,
         held_out=np.empty(0, np.float32),
-        machine=Calibration.fit(MACHINE_PRIOR, humans.pools[..., MACHINE], humans),
-        distance=Calibration.fit(DISTANCE_PRIOR, logs - typical, humans),
+        machine=Calibration.fit(reference.priors.machine, humans.pools[..., MACHINE], humans),
+        distance=Calibration.fit(reference.priors.distance, logs - typical, humans),
         typical=typical,
     )
     return replace(head, held_out=head.combine(humans.pools, squares, humans.depths).max(1))

@@ -31,6 +31,12 @@ class Client:
     frame_jitter: float = 0.0
     dropped: float = 0.0
     """The share of moves that are lost, in runs."""
+    least_step: float = 0.0
+    """A move is sent only after this share of the play area."""
+    glitches: float = 0.0
+    """The share of moves that repeat an old value on one axis, or jump to another place."""
+    delays: float = 0.0
+    """Points are stamped on arrival, up to about this many milliseconds late."""
     clock_step: float = 0.0
     grid: float = 0.0
     """How many cells of a coarse grid span the play area."""
@@ -46,6 +52,10 @@ class Client:
             {"dropped": rng.uniform(0.05, 0.5)},
             {"smoothing": rng.uniform(0.2, 0.8)},
             {"grid": log_uniform(rng, 10, 120)},
+            {"delays": log_uniform(rng, 1, 25)},
+            {"least_step": log_uniform(rng, 0.005, 0.06)}
+            if rng.random() < 0.5
+            else {"glitches": log_uniform(rng, 0.005, 0.15)},
             {"noise": log_uniform(rng, 5e-4, 4e-3)},
             {"slop": log_uniform(rng, 0.01, 0.1)} if rng.random() < 0.7 else {"ends_only": True},
         ]
@@ -68,6 +78,10 @@ class Client:
         xy = points["x"] + 1j * points["y"]
         area = _play_area(xy)
         kept = ~moves | ~self._lost(points, xy, follows, area, rng)
+        if self.delays:
+            late = points["t"][np.argsort(order)] + rng.exponential(self.delays / 2, len(points))
+            arrived = np.maximum.accumulate(late)[order]  # They stay in their order.
+            points["t"] = np.rint(np.minimum(arrived, points["t"] + 3 * self.delays))
         if self.frame_rate:
             points["t"] = self._frames(points["t"], rng)
             superseded = np.append(moves[1:] & follows[1:] & (np.diff(points["t"]) == 0), False)
@@ -86,6 +100,9 @@ class Client:
         pressed = (points["action"][firsts] == Action.DOWN)[strokes]
         far = np.cumsum(abs(xy - xy[firsts][strokes]) >= self.slop * area)
         lost = pressed & (self.ends_only | (far == far[firsts][strokes]) & (self.slop > 0))
+        if self.least_step:
+            way = np.cumsum(abs(np.diff(xy, prepend=0)) * follows) // (self.least_step * area)
+            lost |= follows & (np.diff(way, prepend=0) == 0)
         runs = np.arange(len(xy)) // rng.integers(1, 6)
         return np.asarray(lost | (follows & (rng.random(len(xy)) < self.dropped)[runs]))
 
@@ -101,6 +118,14 @@ class Client:
         original = xy
         if self.noise:
             xy = xy + moved * self.noise * area * (rng.normal(size=(len(xy), 2)) @ [1, 1j])
+        if self.glitches:
+            draws, old = rng.random(len(xy)) / self.glitches, np.roll(xy, 2)
+            wrong = np.select(
+                [draws < 0.1, draws < 0.55],
+                [rng.permutation(xy), old.real + 1j * xy.imag],
+                xy.real + 1j * old.imag,
+            )
+            xy = np.where(moved & np.roll(follows, 1) & (draws < 1), wrong, xy)
         raw = xy
         for _ in range(8 if self.smoothing else 0):
             xy = np.where(follows, raw + self.smoothing * (np.roll(xy, 1) - raw), raw)

@@ -1,7 +1,7 @@
 """Real sessions as the hosts of generated play, so that the recorder gives no cheat away."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Host:
         """A random run of `count` strokes, changed, and sent as the host's own game sends them."""
         view = view or View(typed=bool(self.recording.points["type"].any()))
         honest = view.sample(excerpt(self.strokes, rng, count), rng)
+        if len(honest) < LEAST_STROKES:  # Joining has left too few.
+            honest = replace(view, style=None).sample(excerpt(self.strokes, rng, count), rng)
         strokes = change(honest, rng) if change else honest
         return view.emit(strokes, honest.spread, rng, whole=self._whole_pixels)
 

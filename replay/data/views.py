@@ -8,6 +8,7 @@ import numpy as np
 from detector.points import Points
 from replay.data.idling import rolls
 from replay.data.strokes import Rng, Strokes, log_uniform, scatter
+from replay.data.styles import Style
 
 _SPARSE_MS = 400.0
 
@@ -27,6 +28,7 @@ class View:
     """Every stroke gets a `down` and an `up`, even if the recording lacked them."""
     pixels: float = 0.0
     """The play area's size in whole pixels; 0 keeps the recorded coordinates."""
+    style: Style | None = None
 
     @classmethod
     def draw(cls, rng: Rng, *, sparse: bool) -> Self:
@@ -36,19 +38,23 @@ class View:
             whole_touches=rng.random() < 0.3,
             pixels=rng.choice([0, 0, 1e5, log_uniform(rng, 80, 600), log_uniform(rng, 80, 600)]),
         )
-        style = rng.random()
+        if not sparse and rng.random() < 0.6:
+            view = replace(view, style=Style.draw(rng))
+        draw = rng.random()
         if sparse:
-            return replace(view, taps=style < 0.15, typed=rng.random() < 0.3)
-        if style < 0.1:
+            return replace(view, taps=draw < 0.15, typed=rng.random() < 0.3)
+        if draw < 0.1:
             return replace(view, taps=True, typed=rng.random() < 0.3)
-        if style < 0.15:
+        if draw < 0.15:
             return replace(view, period=_SPARSE_MS, typed=True)
         period = rng.choice([0, 0, 0, 0, 0, 0, 1000 / 240, 1000 / 120, 1000 / 60])
-        return replace(view, period=period, hover=style < 0.25)
+        return replace(view, period=period, hover=draw < 0.25)
 
     def sample(self, strokes: Strokes, rng: Rng) -> Strokes:
         """The game's part, before any cheat."""
         strokes = replace(strokes, starts=strokes.starts * self.tempo, t=strokes.t * self.tempo)
+        if self.style:
+            strokes = self.style.apply(strokes)
         if self.whole_touches:
             strokes = replace(strokes, contacts=strokes.contacts[:0])
         if self.taps:

@@ -24,6 +24,8 @@ from replay.playback.terminal import Terminal
 from replay.training.tasks import Source, any_human, draw_task, known_cheat
 
 STEPS_A_TASK, STEPS_A_METRIC_STEP = 4, 3
+_METRIC_SHARE = 0.2
+"""These tasks are kept from the encoder, so that the metric meets cheats that are new to it."""
 _SHIPPED_HUMANS, _SHIPPED_EXAMPLES = 800, 250
 _LINES = 20
 """How many lines of progress a log gets."""
@@ -55,9 +57,10 @@ def train_model(
             tasks.append(task)
             show(len(tasks))
     with _reporting(terminal, "Encoder", steps) as report:
-        network = Network(train_encoder(tasks, steps, seed, report))
+        kept = max(int(_METRIC_SHARE * len(tasks)), 1)
+        network = Network(train_encoder(tasks[kept:], steps, seed, report))
     with _reporting(terminal, "Metric", fewer := steps // STEPS_A_METRIC_STEP) as report:
-        network.metric = train_metric(network, tasks, fewer, seed, report)
+        network.metric = train_metric(network, tasks[:kept], fewer, seed, report)
     notes = {"sets": [path.name for path in sets], "steps": steps, "seed": seed}
     notes |= {"trained": sorted(map(player_key, trained)), "tuned": sorted(map(player_key, tuned))}
     with terminal.progress("Encoding the shipped patterns"):

@@ -16,7 +16,7 @@ from replay.data.simulator import KNOWN, play
 from replay.data.strokes import Rng
 from replay.data.views import View
 
-_SIMULATED_SHARE = 0.1
+_SIMULATED_SHARE = 0.17
 _RAW_POINTS = 3000
 
 
@@ -39,10 +39,10 @@ class Game:
     def draw(cls, sources: Sequence[Source], rng: Rng) -> "Game":
         """Sets with more players are drawn more often, though not in proportion."""
         weights = np.array([len({h.recording.player for h in s.hosts}) for s in sources]) ** 0.25
-        clients = [Client.draw(rng) if rng.random() < 0.3 else Client() for _ in range(3)]
+        clients = [Client.draw(rng) if rng.random() < 0.35 else Client() for _ in range(3)]
         clients = clients[: rng.integers(1, 4)]
         if not sources or rng.random() < _SIMULATED_SHARE:
-            return cls(Source(), View(typed=rng.random() < 0.75), [Client()])
+            return cls(Source(), View(typed=rng.random() < 0.6), [Client()])
         source = sources[rng.choice(len(sources), p=weights / weights.sum())]
         sparse = np.mean(source.hosts[0].strokes.counts >= 4) < 0.2
         return cls(source, View.draw(rng, sparse=bool(sparse)), clients)
@@ -50,7 +50,7 @@ class Game:
     def host(self, rng: Rng) -> Host:
         if hosts := self.source.hosts:
             return hosts[int(rng.integers(len(hosts)))]
-        points = play(HUMAN, _length(rng), rng).points(typed=True)
+        points = play(HUMAN, _length(rng), rng).points(typed=self.view.typed)
         return Host(Recording("", str(rng.random()), HUMAN, points))
 
     def client(self, rng: Rng) -> Client:
@@ -99,7 +99,8 @@ def known_cheat(sources: Sequence[Source], pattern: str, rng: Rng) -> Points:
 def _simulated_cheat(pattern: str, rng: Rng) -> Points:
     """As NetEase samples it, or as a game that sends every frame."""
     period = rng.choice([400.0, 400.0, 400.0, 1000 / 30, 1000 / 60, 1000 / 120])
-    return play(pattern, _length(rng), rng, period=period).points(typed=period > 100)
+    strokes = play(pattern, _length(rng), rng, period=period)
+    return strokes.points(typed=period > 100 and rng.random() < 0.75)
 
 
 def draw_task(
@@ -125,7 +126,7 @@ def draw_task(
             members = rng.choice(len(recorded), MEMBERS)
             played = [_stretch(recorded[i].points, rng) for i in members]
             pattern, hand = None, False
-        elif rng.random() < (0.04 if game.source.hosts else 0.5):
+        elif rng.random() < (0.04 if game.source.hosts else 0.6):
             pattern, hand = str(rng.choice(KNOWN)), False
             played = [_simulated_cheat(pattern, rng) for _ in clients]
         else:

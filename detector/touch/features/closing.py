@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.interface import Uploads
 from detector.points import Action, EventType
 from detector.touch.features.faults import (
@@ -21,7 +22,6 @@ from detector.touch.features.faults import (
     is_resent,
     is_sound,
 )
-from detector.touch.features.kernels import kernel
 from detector.touch.features.units import SPACING, likely_unit, note_spacing
 
 MAX_POINTERS = 10

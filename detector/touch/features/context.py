@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.touch.features.filling import HISTORY, WINDOW
-from detector.touch.features.kernels import kernel
 
 CONTEXT = (
     "pause",

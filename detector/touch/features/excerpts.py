@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.interface import Uploads
 from detector.points import POINT, Action, EventType, Points
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.filling import LOOK, RECENT_EVENTS, TRACE, TRAIL, Filled, latest_traces
-from detector.touch.features.kernels import kernel
 
 _STEP_BYTES = 6
 _LONGEST_STEP_MS = 60_000

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from detector.core.kernels import kernel
 from detector.points import Action
-from detector.touch.features.kernels import kernel
 
 MAX_COORDINATE, MAX_TIME = 1e9, 1e20
 TWIN_MS = 20.0

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.interface import Uploads
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.faults import holds
-from detector.touch.features.kernels import kernel
 from detector.touch.features.shapes import WIDTH, measure_shapes
 
 WINDOW = 20

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.touch.features.context import BREAK_MS
 from detector.touch.features.filling import HISTORY, TRACE
-from detector.touch.features.kernels import kernel
 
 _TIMES = ("interval", "pause", "hold")
 _DISTRIBUTION = (

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.kernels import kernel
 from detector.touch.features.closing import MAX_OPEN_POINTS, Events
-from detector.touch.features.kernels import kernel
 
 STEPS, CHANNELS = 8, 3
 """The path is resampled to equal times: each step has its advance, drift and distance."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.touch.features.kernels import kernel
+from detector.core.kernels import kernel
 
 UNITS = (None, "t_in_seconds", "t_in_microseconds", "t_in_nanoseconds")
 _MILLISECONDS, _SECONDS, _MICROSECONDS, _NANOSECONDS = range(len(UNITS))

@@ -7,13 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from detector.touch.network.encoder import LEARNED
 from detector.touch.network.metric import Metric
 from detector.touch.network.model import Network
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
-from detector.touch.network.training import Report, descend, weighted_mean
+from detector.touch.network.training import Report, descend, shifted, weighted_mean
 
 _HUMANS_BELOW, _CHEATS_ABOVE = 3.5, 6.5
 """Where the loss wants projections, in standard deviations of the held-out humans."""
+_UNFAMILIAR = 0.6
 _FAR = 1.0
 """The log of the squared distance, over the usual one, that should part humans from cheats."""
 
@@ -23,7 +25,7 @@ def train_metric(
 ) -> Metric:
     torch.manual_seed(seed)
     rng, metric = np.random.default_rng(seed), Metric(len(network.dimensions))
-    embedded = [torch.from_numpy(network.encode(task.windows)) for task in tasks]
+    embedded = [_embed(network, task, rng) for task in tasks]
 
     def loss() -> Tensor:
         number = int(rng.integers(len(tasks)))
@@ -31,6 +33,15 @@ def train_metric(
 
     descend(metric.parameters(), loss, steps, report, rate=2e-2, decay=0.0)
     return metric.requires_grad_(False)
+
+
+def _embed(network: Network, task: Task, rng: np.random.Generator) -> Tensor:
+    """In half of the games, the learned values are as poor as in an unfamiliar game."""
+    embedded = network.encode(task.windows)
+    if rng.random() < 0.5:
+        unfamiliar = shifted(task.windows, network.encoder, _UNFAMILIAR, rng)
+        embedded[:, :LEARNED] = network.encode(unfamiliar)[:, :LEARNED]
+    return torch.from_numpy(embedded)
 
 
 def _episode_loss(metric: Metric, task: Task, windows: Tensor, rng: np.random.Generator) -> Tensor:

@@ -17,6 +17,13 @@ _ARCHITECTURE = {
     "layers": 2,
     "output_width": 192,
 }
+_PRIORS = {
+    "machine": {"start": -2.5, "decay": 1.0},
+    "macro": {"start": -1.5, "decay": 1.0},
+    "distance": {"start": 4.5, "decay": 0.2},
+    "projection": {"start": 0.0, "decay": 0.8},
+}
+"""Their training met no coarse clock and no slow phone, which lie far from any reference."""
 
 
 def from_format_1(arrays: Arrays, notes: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
@@ -28,4 +35,4 @@ def from_format_1(arrays: Arrays, notes: dict[str, Any]) -> tuple[Arrays, dict[s
         "metric.shrinkage": arrays["metric.doubt"],
         "metric.regulariser": arrays["metric.softness"],
     }
-    return arrays | added, notes | {"architecture": _ARCHITECTURE}
+    return arrays | added, notes | {"architecture": _ARCHITECTURE, "priors": _PRIORS}

@@ -20,6 +20,7 @@ from detector.touch.features.windows import Windows, session_windows
 from detector.touch.network.encoder import Architecture, Encoder
 from detector.touch.network.metric import Metric
 from detector.touch.network.migration import from_format_1
+from detector.touch.network.priors import MEASURED, Priors
 
 _KIND = "touch model"
 _WINDOWS_AT_ONCE = 256
@@ -66,6 +67,7 @@ class Model:
     """The examples of the shipped patterns."""
     notes: Mapping[str, Any]
     """How it was trained."""
+    priors: Priors = MEASURED
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -82,11 +84,11 @@ class Model:
                 {name: torch.tensor(arrays[name]) for name in network.state_dict()}
             )
             known = {name: unpack_view(arrays, f"known.{name}.{{}}") for name in notes["known"]}
-            humans = unpack_view(arrays, "humans.{}")
+            humans, priors = unpack_view(arrays, "humans.{}"), Priors.read(notes["priors"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise FormatError(f"the model {path} is damaged: {error!r}") from error
         network.eval().requires_grad_(False)
-        return cls(notes["model"], network, humans, known, notes["training"])
+        return cls(notes["model"], network, humans, known, notes["training"], priors)
 
     def save(self, path: Path) -> None:
         arrays = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
@@ -94,8 +96,8 @@ class Model:
         for name, view in views.items():
             arrays |= {f"{name}.{part}": a for part, a in pack_view(view, _MOST_STORED).items()}
         notes = {"model": self.name, "known": list(self.known), "training": self.notes}
-        architecture = {"architecture": asdict(self.network.encoder.architecture)}
-        path.write_bytes(serialisation.pack(_KIND, arrays, notes | architecture))
+        notes |= {"architecture": asdict(self.network.encoder.architecture)}
+        path.write_bytes(serialisation.pack(_KIND, arrays, notes | {"priors": asdict(self.priors)}))
 
 
 def _fingerprint(arrays: Mapping[str, np.ndarray]) -> str:

@@ -1,6 +1,7 @@
 """Train the encoder to tell cheats from people, and to keep each cheat's sessions together."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ _GAMES, _HUMANS, _FAMILIES, _MEMBERS = 4, 10, 4, 3
 _NAMES, _FREE = slice(2, 5), slice(5, LEARNED)
 """The learned values that tell the shipped patterns apart, and those that place any cheat."""
 _FALSE_ALERT_COST = 3.0
+_SHIFT = 0.15
 
 Report = Callable[[float], None]
 """It is given each step's loss."""
@@ -65,6 +67,20 @@ def descend(
         report(value.item())
 
 
+def shifted(runs: Windows, encoder: Encoder, size: float, rng: np.random.Generator) -> Windows:
+    """Move the features of a whole game by `size` deviations, and each session's by a little more.
+
+    Few real games are trained on, and the network would otherwise learn them by heart.
+    """
+
+    def shifts(scale: Tensor) -> np.ndarray:
+        own = 0.3 * rng.normal(size=(len(runs) // RUN, len(scale))).repeat(RUN, axis=0)
+        return np.asarray(size * (rng.normal(size=len(scale)) + own) * scale.cpu().numpy(), "f4")
+
+    features = runs.features + shifts(encoder.statistics.scale)[:, None]
+    return replace(runs, features=features, series=runs.series + shifts(encoder.series.scale))
+
+
 def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> Tensor:
     parts, judged, patterns, by_hand = [], [], [], []
     for task in tasks:
@@ -73,7 +89,8 @@ def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> 
         families = rng.choice(FAMILIES, _FAMILIES, replace=False)
         chosen = HUMANS + MEMBERS * families[:, None] + rng.permutation(MEMBERS)[:_MEMBERS]
         sessions = np.concatenate([usual, odd, chosen.ravel()])
-        parts.append(task.windows[(RUN * sessions[:, None] + np.arange(RUN)).ravel()])
+        runs = task.windows[(RUN * sessions[:, None] + np.arange(RUN)).ravel()]
+        parts.append(shifted(runs, encoder, _SHIFT, rng))
         judged.append(task.judged[sessions])
         patterns.append(task.patterns[families].repeat(_MEMBERS))
         by_hand.append(task.by_hand[families].repeat(_MEMBERS))

@@ -14,8 +14,9 @@ from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN, POINT, EventType
 from detector.touch.fitting import add_negatives, fit_head
 from detector.touch.network.encoder import MACHINE
+from detector.touch.packaged import SHIPPED
 from detector.touch.reference import Reference
-from detector.touch.scorer import SHIPPED, TouchScorer
+from detector.touch.scorer import TouchScorer
 from replay.data.simulator import KNOWN, simulate
 
 
@@ -76,7 +77,11 @@ def test_a_head_is_fitted_without_the_reference_sessions_of_its_own_cheat(touch,
     embedded.pools[..., MACHINE] = -5  # This cheat does not look like a machine.
     sessions = np.arange(65)
     unclean = Reference(
-        touch.network.metric, embedded.select(sessions), sessions, sessions.tolist()
+        touch.network.metric,
+        touch.file.priors,
+        embedded.select(sessions),
+        sessions,
+        sessions.tolist(),
     )
     head = fit_head(embedded.select(np.arange(65, 70)), unclean)
     assert head.lookalikes == [60, 61, 62, 63, 64]

@@ -1,0 +1,31 @@
+"""How held-out people score on each statistic, across games and clients."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from detector.core.calibration import Tail
+
+
+@dataclass(frozen=True)
+class Priors:
+    machine: Tail
+    macro: Tail
+    """The log-odds of any machine, and of a macro."""
+    distance: Tail
+    """The log of the squared distance from the reference, over that of its own players."""
+    projection: Tail
+    """The projection on a pattern's direction."""
+
+    @classmethod
+    def read(cls, notes: Mapping[str, Any]) -> Self:
+        return cls(**{name: Tail(**tail) for name, tail in notes.items()})
+
+
+MEASURED = Priors(
+    machine=Tail(start=(-3.5, -4.5, -5.0, -5.0), decay=(1.2, 1.0, 1.0, 1.0)),
+    macro=Tail(start=(-2.5, -3.5, -4.5, -4.5), decay=1.1),
+    distance=Tail(start=0.45, decay=0.2),
+    projection=Tail(start=-0.5, decay=1.0),
+)
+"""On the shipped model's tuning players. Every newly trained model is given these."""

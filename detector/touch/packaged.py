@@ -1,0 +1,8 @@
+"""The model files that come with the package. Importing this loads no torch."""
+
+from pathlib import Path
+
+_FOLDER = Path(__file__).parents[1]
+PACKAGED = {"0bc47b2d6e77f044": _FOLDER / "touch.safetensors"}
+"""By name, the newest first. An earlier one serves the deployments whose reference it encoded."""
+SHIPPED = next(iter(PACKAGED.values()))
