@@ -3,19 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from detector.avatar.gaussian import Doubles
 from detector.points import Points
 
 GAP_MS = 1100.0
 """A longer silence is not play: the avatar was not being tracked."""
-DISGUISES = ((False, 0.05, 0.25), (True, 0.065, 0.25))
-"""Whether the noise is smooth, and its least and most, as shares of a second's travel.
-
-Less noise than this is what a poor connection does to an honest player, so no head expects it.
-"""
-
-Doubles = NDArray[np.float64]
+AUGMENTATIONS = ((False, 0.02, 0.05), (False, 0.05, 0.25), (True, 0.065, 0.25))
+"""Whether the noise is smooth, and its least and most, as shares of a second's travel."""
 
 
 def play_time(points: Points) -> Doubles:
@@ -37,10 +32,10 @@ def with_noise(
     return noisy
 
 
-def disguise(examples: Sequence[Points], pace: float) -> Iterator[list[Points]]:
-    """The examples under each disguise, its noise growing from their start to their end."""
+def augment(examples: Sequence[Points], pace: float) -> Iterator[list[Points]]:
+    """The examples under each augmentation, its noise growing from their start to their end."""
     rng = np.random.default_rng(0)
-    for smooth, least, most in DISGUISES:
+    for smooth, least, most in AUGMENTATIONS:
         yield [
             with_noise(points, pace * np.geomspace(least, most, len(points)), smooth, rng)
             for points in examples

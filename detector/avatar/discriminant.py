@@ -1,4 +1,4 @@
-"""The closed-form fit: Fisher's discriminant between windows of humans and of a bot."""
+"""Linear discriminants between honest play and one bot, as it was shown and under noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,107 +6,65 @@ from typing import Self
 
 import numpy as np
 
-from detector.avatar.augmentation import Doubles
+from detector.avatar.features import PACE
+from detector.avatar.gaussian import Doubles, Gaussian
+from detector.avatar.honest import HonestPlay, chance_left, is_moving
 from detector.core.pooling import Floats, Integers
-
-RIDGE = 0.1
-"""In human variances. It grows where the humans are few."""
-LEAST_SPREAD = 0.02
-"""No feature is trusted to be steadier than this, as height would be in a flat game."""
-EVENNESS = 0.7
-"""0 would weigh every window alike, and 1 every player."""
-DISGUISED = 0.7
-"""A disguised bot scores at most this share of the plain one: a disguise is only a guess."""
-
-
-@dataclass(frozen=True)
-class Cloud:
-    """The mean [D] and the covariance [D, D] of some windows."""
-
-    mean: Doubles
-    covariance: Doubles
-    size: int
-
-    @classmethod
-    def of(cls, windows: Floats, owners: Integers) -> Self:
-        """Sum up windows [rows, D], so that an owner with many does not drown the others."""
-        weights = np.bincount(owners)[owners] ** -EVENNESS
-        weights /= weights.sum()
-        mean = weights @ windows
-        offsets = windows - mean
-        return cls(mean, (offsets.T * weights) @ offsets, len(windows))
 
 
 @dataclass(frozen=True)
 class Discriminant:
-    centre: Doubles
-    whitening: Doubles
-    """[D, D]: to coordinates in which humans and examples are round, taken together."""
-    aim: Doubles
-    """[D], of unit length: from the humans towards the examples."""
-    spread: float
-    """The humans' standard deviation along `aim`."""
-    usual_aside: float
-    """The mean squared distance from that axis, of the class that strays further."""
-    distance: float
-    """The score of the examples' mean."""
+    """It has a direction for each form of the bot, and the one that scores highest counts."""
+
+    honest: HonestPlay
+    directions: Doubles
+    """[D, forms]: towards each form's mean, whitened and at unit length."""
+    distances: Doubles
+    """[forms]: how far each form's mean lies along its direction."""
+    lasting: Doubles
+    chance: Doubles
+    """[forms] each: the two variances of honest play along the directions."""
+    usual_residuals: Doubles
+    """[forms]: a window's mean squared distance from the axis, in the class that strays more."""
+    log_pace: float
+    """That of the humans or of the bot, whichever is slower."""
 
     @classmethod
-    def fit(cls, humans: Cloud, examples: Cloud) -> Self:
-        features = len(humans.mean)
-        floor = np.diag(humans.covariance.diagonal() + LEAST_SPREAD**2)
-        ridge = floor * (RIDGE + features / humans.size)
-        share = 0.5 * examples.size / (examples.size + features)
-        covariance = (1 - share) * humans.covariance + share * examples.covariance + ridge
-        whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
-        offset = (examples.mean - humans.mean) @ whitening
-        length = max(float(np.linalg.norm(offset)), 1e-9)
-        aim = offset / length
-        both = [whitening.T @ (c.covariance + ridge) @ whitening for c in (humans, examples)]
-        spread = max(float(np.sqrt(aim @ both[0] @ aim)), 1e-9)
-        aside = max(float(np.trace(cloud)) for cloud in both)
-        return cls(humans.mean, whitening, aim, spread, aside, length / spread)
+    def fit(cls, honest: HonestPlay, forms: Sequence[Gaussian]) -> Self:
+        """The first form is the bot as it was shown, and any others are its augmentations."""
+        whitening = honest.whitening
+        offsets = honest.whiten(np.array([form.mean for form in forms])).T + 1e-12
+        distances = np.linalg.norm(offsets, axis=0)
+        weights = whitening @ offsets / distances
+        lasting, chance = (
+            (weights * (c @ weights)).sum(0) for c in (honest.lasting, honest.chance)
+        )
+        scatter = [(whitening * (c.covariance @ whitening)).sum() for c in (honest.windows, *forms)]
+        residuals = np.maximum(scatter[1:], scatter[0])
+        log_pace = min(honest.windows.mean[PACE], forms[0].mean[PACE])
+        return cls(honest, offsets / distances, distances, lasting, chance, residuals, log_pace)
 
-    def score(self, windows: Floats) -> Floats:
-        """Score [..., D] in human standard deviations towards the examples.
+    def score(self, pools: Floats, depths: Integers) -> Floats:
+        """Score pools [looks, SPANS, D] in honest standard deviations towards the bot."""
+        spreads = np.sqrt(self.lasting + self.chance * chance_left(depths)[..., None])
+        scores = (self._project(pools) / spreads).max(-1)
+        return np.asarray(scores * is_moving(pools, self.log_pace), np.float32)
 
-        A window far from the axis is like neither class, and its score shrinks accordingly: a
-        player who is odd in some other way than the bot is not taken for it.
+    def progress(self, pools: Floats) -> Floats:
+        """[..., forms] for pools [..., D]: 0 at the honest mean, and 1 at that of each form."""
+        return np.asarray(self._project(pools) / self.distances, np.float32)
+
+    def weigh(self, pool: Floats) -> Doubles:
+        """[D]: what each feature of one pool adds to its score, up to a common factor."""
+        weights = self.honest.whitening @ self.directions[:, self._project(pool).argmax()]
+        return np.asarray((pool - self.honest.windows.mean) * weights)
+
+    def _project(self, pools: Floats) -> Doubles:
+        """[..., forms]. A pool far from an axis is like neither class, so its projection shrinks.
+
+        A player who is odd in some other way than the bot is then not taken for it.
         """
-        whitened = (windows - self.centre) @ self.whitening
-        along = whitened @ self.aim
-        aside = np.einsum("...d,...d->...", whitened, whitened) - along**2
-        doubt = np.sqrt(np.maximum(aside / self.usual_aside, 1))
-        return np.asarray(along / (self.spread * doubt), np.float32)
-
-    def weigh(self, window: Floats) -> Doubles:
-        """[D]: what each feature of one window adds to its score, up to a common factor."""
-        return np.asarray((window - self.centre) * (self.whitening @ self.aim))
-
-
-@dataclass(frozen=True)
-class Likeness:
-    """A discriminant for a bot as it was shown, then one for each disguise. The highest speaks."""
-
-    fits: tuple[Discriminant, ...]
-    weights: tuple[float, ...]
-
-    @classmethod
-    def fit(cls, humans: Cloud, plain: Cloud, disguised: Sequence[Cloud] = ()) -> Self:
-        first, *others = (Discriminant.fit(humans, cloud) for cloud in (plain, *disguised))
-        weights = (min(DISGUISED * first.distance / other.distance, 1) for other in others)
-        return cls((first, *others), (1.0, *weights))
-
-    @property
-    def plain(self) -> Discriminant:
-        return self.fits[0]
-
-    def score(self, windows: Floats) -> Floats:
-        return np.asarray(self._scores(windows).max(0))
-
-    def weigh(self, window: Floats) -> Doubles:
-        return self.fits[self._scores(window).argmax()].weigh(window)
-
-    def _scores(self, windows: Floats) -> Floats:
-        pairs = zip(self.weights, self.fits, strict=True)
-        return np.array([weight * fit.score(windows) for weight, fit in pairs], np.float32)
+        whitened = self.honest.whiten(pools)
+        along = whitened @ self.directions
+        residuals = (whitened**2).sum(-1, keepdims=True) - along**2
+        return np.asarray(along / np.sqrt(np.maximum(residuals / self.usual_residuals, 1)))

@@ -14,54 +14,56 @@ WINDOW = 150
 """Steps that are described. The rest of the trail serves only to find repeated routes."""
 
 FEATURES = {
-    "pace": ("pace", "covers {} units a second at a brisk pace"),
-    "pauses": ("pauses", "pauses for {} of its steps"),
-    "slow": ("pace", "moves at under half pace for {} of its steps"),
-    "easy": ("pace", "moves a little under pace for {} of its steps"),
-    "cruising": ("pace", "holds its usual pace for {} of its steps"),
-    "bursts": ("pace", "goes well above its pace for {} of its steps"),
-    "jolts": ("pace", "changes pace abruptly in {} of its steps"),
-    "dips": ("pauses", "brakes and sets off again at once in {} of its steps"),
-    "steady": ("pace", "keeps one pace for five steps on end {} of the time"),
-    "gaining": ("pace", "gains pace little by little {} of the time"),
-    "dead_straight": ("turning", "goes dead straight in {} of its steps"),
-    "nearly_straight": ("turning", "turns by 1 to 5 degrees in {} of its steps"),
-    "gentle_turns": ("turning", "turns by 5 to 15 degrees in {} of its steps"),
-    "firm_turns": ("turning", "turns by 15 to 45 degrees in {} of its steps"),
-    "sharp_turns": ("turning", "turns by 45 to 110 degrees in {} of its steps"),
-    "reversals": ("turning", "turns back in {} of its steps"),
-    "arcs": ("turning", "follows a smooth arc for {} of its steps"),
-    "long_arcs": ("turning", "keeps turning one way for five steps {} of the time"),
-    "corners": ("turning", "goes from a straight line into a corner in {} of its steps"),
-    "rulers": ("turning", "holds a straight line for four steps {} of the time"),
-    "fast_turns": ("turning", "takes {} of its turns without slowing"),
-    "fast_straight": ("turning", "goes straight in {} of its fast steps"),
-    "slow_straight": ("turning", "goes straight in {} of its slow steps"),
-    "weaving": ("strafing", "weaves from side to side in {} of its steps"),
-    "kinks": ("strafing", "changes its rate of turn abruptly in {} of its steps"),
-    "sideways": ("strafing", "moves across its line of travel in {} of its steps"),
-    "direct_5": ("strafing", "makes good {} of the distance of five steps"),
-    "direct_15": ("routes", "makes good {} of the distance of fifteen steps"),
-    "level": ("height", "stays level for {} of its steps"),
-    "airborne": ("height", "is in the air for {} of its steps"),
-    "hops": ("height", "jumps again on landing in {} of its steps"),
-    "air_turns": ("height", "steers gently in {} of its steps in the air"),
-    "air_pace": ("height", "keeps its pace in {} of its steps in the air"),
-    "air_gain": ("height", "gains pace in {} of its steps in the air"),
-    "level_pace": ("height", "keeps its pace in {} of its level steps"),
-    "level_pauses": ("height", "pauses in {} of its level steps"),
-    "level_straight": ("height", "goes straight in {} of its level steps"),
-    "surges": ("pace", "stays above its pace for two steps {} of the time"),
-    "jerks": ("strafing", "is jerked about in {} of its steps"),
-    "fast_corners": ("turning", "takes {} of its sharp turns without slowing"),
-    "retraced": ("routes", "retraces an earlier route for {} of its steps"),
-    "retraced_exactly": ("routes", "retraces an earlier route exactly for {} of its steps"),
+    "pace": "runs at {} units a second",
+    "pauses": "pauses {} of the time",
+    "slow": "moves at under half its running speed {} of the time",
+    "easy": "moves a little under its running speed {} of the time",
+    "cruising": "moves at its running speed {} of the time",
+    "bursts": "goes well above its running speed {} of the time",
+    "jolts": "changes speed abruptly {} of the time",
+    "dips": "brakes and sets off again at once {} of the time",
+    "steady": "holds one speed for a stretch {} of the time",
+    "gaining": "gains speed little by little {} of the time",
+    "dead_straight": "goes dead straight {} of the time",
+    "nearly_straight": "turns very slightly (1 to 5 degrees a step) {} of the time",
+    "gentle_turns": "turns gently (5 to 15 degrees a step) {} of the time",
+    "firm_turns": "turns firmly (15 to 45 degrees a step) {} of the time",
+    "sharp_turns": "turns sharply (45 to 110 degrees a step) {} of the time",
+    "reversals": "turns back on itself {} of the time",
+    "arcs": "follows a smooth arc {} of the time",
+    "long_arcs": "follows a long curve to one side {} of the time",
+    "corners": "joins a straight line to a sudden corner {} of the time",
+    "rulers": "follows a long straight line {} of the time",
+    "fast_turns": "takes {} of its turns without slowing",
+    "fast_straight": "goes straight {} of the time when it is running",
+    "slow_straight": "goes straight {} of the time when it is moving slowly",
+    "weaving": "weaves from side to side {} of the time",
+    "kinks": "changes its rate of turn abruptly {} of the time",
+    "sideways": "moves across its line of travel {} of the time",
+    "direct_5": "takes paths that are {} direct over short stretches",
+    "direct_15": "takes paths that are {} direct over longer stretches",
+    "level": "stays at one height {} of the time",
+    "airborne": "is in the air {} of the time",
+    "hops": "jumps again as it lands {} of the time",
+    "air_turns": "steers gently {} of the time when it is in the air",
+    "air_pace": "keeps its running speed {} of the time when it is in the air",
+    "air_gain": "gains speed {} of the time when it is in the air",
+    "level_pace": "keeps its running speed {} of the time on level ground",
+    "level_pauses": "pauses {} of the time on level ground",
+    "level_straight": "goes straight {} of the time on level ground",
+    "surges": "keeps up more than its running speed {} of the time",
+    "jerks": "is jerked about {} of the time",
+    "fast_corners": "takes {} of its sharp turns without slowing",
+    "retraced": "retraces an earlier route {} of the time",
+    "retraced_exactly": "retraces an earlier route exactly {} of the time",
 }
-"""Each feature's group and its words. All but `pace` are shares, from 0 to 1."""
+"""Each feature's words in a reason. All but `pace` are shares, from 0 to 1."""
+UNSEEN = 0.5
+"""The share of something that had no occasion to happen, such as steering with no jump."""
 
 _COUNT = len(FEATURES)
 (
-    _PACE, _PAUSES, _SLOW, _EASY, _CRUISING, _BURSTS, _JOLTS, _DIPS, _STEADY, _GAINING,
+    PACE, _PAUSES, _SLOW, _EASY, _CRUISING, _BURSTS, _JOLTS, _DIPS, _STEADY, _GAINING,
     _DEAD_STRAIGHT, _, _, _, _, _, _ARCS, _LONG_ARCS, _CORNERS, _RULERS,
     _FAST_TURNS, _FAST_STRAIGHT, _SLOW_STRAIGHT, _WEAVING, _KINKS, _SIDEWAYS, _DIRECT_5, _DIRECT_15,
     _LEVEL, _AIRBORNE, _HOPS, _AIR_TURNS, _AIR_PACE, _AIR_GAIN, _LEVEL_PACE,
@@ -101,8 +103,8 @@ def _describe(rows: Any, lengths: Any, step_ms: Any, features: Any) -> None:
             if run[i] >= 4 and i % 2:
                 _tally_routes(tally, path, run, i)
         for feature in range(_COUNT):
-            features[trail, feature] = (tally[feature, 0] + 0.5) / (tally[feature, 1] + 1)
-        features[trail, _PACE] = brisk * 1000 / step_ms[trail]
+            features[trail, feature] = (tally[feature, 0] + UNSEEN) / (tally[feature, 1] + 1)
+        features[trail, PACE] = brisk * 1000 / step_ms[trail]
 
 
 @njit(cache=True)

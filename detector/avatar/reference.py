@@ -1,58 +1,81 @@
-"""A game's human movement: what heads are fitted against, and what thresholds are set on."""
+"""A game's human movement: what heads are fitted against, and what they are calibrated on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from detector.avatar.discriminant import Cloud
+from detector.avatar.gaussian import Gaussian
+from detector.avatar.honest import HonestPlay
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers
-from detector.core.references import LEAST_SESSIONS, Member, Stored
+from detector.core.references import LEAST_SESSIONS, Member
 
 FOLDS = 8
+"""Folds are by player. With too few players, they are by session."""
+
+
+class Fold(NamedTuple):
+    """Some players' looks, and honest play as the other players show it."""
+
+    rows: Integers
+    others: HonestPlay
 
 
 @dataclass(frozen=True)
 class Humans:
-    """The reference at one grain."""
+    """The sessions of the reference that have a look at one resolution."""
 
     sessions: Embeddings
-    players: int
-    cloud: Cloud
-    folds: tuple[tuple[Integers, Cloud], ...]
-    """Some players' windows, and the cloud of the other players: how strangers will look."""
+    honest: HonestPlay
+    folds: tuple[Fold, ...]
     usual: Floats
     """[3, D]: the 5th, 50th and 95th percentile of each feature."""
 
     @classmethod
-    def of(cls, sessions: Embeddings, players: Integers) -> Self:
+    def of(cls, sessions: Embeddings, players: Integers, resolution: int) -> Self:
         windows, owners = sessions.windows, players[sessions.owners]
+
+        def fit(rows: np.ndarray | slice) -> HonestPlay:
+            return HonestPlay.fit(Gaussian.fit(windows[rows], owners[rows]), resolution)
+
         groups = owners if len(np.unique(owners)) >= LEAST_SESSIONS else sessions.owners
         folds = np.unique(groups, return_inverse=True)[1] % FOLDS
-        held = [folds == fold for fold in np.unique(folds)]
         return cls(
             sessions,
-            len(np.unique(players)),
-            Cloud.of(windows, owners),
-            tuple((np.flatnonzero(rows), Cloud.of(windows[~rows], owners[~rows])) for rows in held),
+            fit(slice(None)),
+            tuple(Fold(np.flatnonzero(folds == n), fit(folds != n)) for n in np.unique(folds)),
             np.quantile(windows, [0.05, 0.5, 0.95], axis=0).astype(np.float32),
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
-    grains: dict[int, Humans]
-    """Those grains at which there are enough sessions."""
-    sessions: int
-    players: int
+    views: Sequence[Embeddings]
+    """The same sessions at each resolution."""
+    players: Integers
+    """[sessions]"""
     members: Sequence[Member]
+    """[sessions], or empty in a reference of format 1."""
 
+    @cached_property
+    def resolutions(self) -> dict[int, Humans]:
+        """Those at which there are enough sessions, the finest first."""
+        judged = [np.flatnonzero(view.counts) for view in self.views]
+        return {
+            resolution: Humans.of(view.select(some), self.players[some], resolution)
+            for resolution, (view, some) in enumerate(zip(self.views, judged, strict=True))
+            if len(some) >= LEAST_SESSIONS
+        }
 
-def open_reference(stored: Stored) -> Reference:
-    grains = {}
-    for grain, sessions in enumerate(stored.views):
-        if len(judged := np.flatnonzero(sessions.counts)) >= LEAST_SESSIONS:
-            grains[grain] = Humans.of(sessions.select(judged), stored.players[judged])
-    return Reference(grains, len(stored.players), len(np.unique(stored.players)), stored.members)
+    def without(self, sessions: Integers) -> "Reference":
+        if not len(sessions):
+            return self
+        kept = np.setdiff1d(np.arange(len(self.players)), sessions)
+        views = [view.select(kept) for view in self.views]
+        return Reference(views, self.players[kept], self.name(kept))
+
+    def name(self, sessions: Integers) -> list[Member]:
+        return [self.members[each] for each in sessions if self.members]

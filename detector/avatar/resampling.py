@@ -17,11 +17,11 @@ from detector.interface import Uploads
 from detector.points import Points
 
 STEP_MS = (200.0, 500.0, 1000.0)
-"""A step's duration at each grain. A session takes the finest that its tick rate can fill."""
+"""A step's duration at each resolution. A session takes the finest that its tick rate can fill."""
 KEPT, FIRST_LOOK, STRIDE = 300, 100, 50
 """Steps: how many a trail keeps, the first look's, and those from one look to the next."""
 SLACK, GAP = 1.1, 1.6
-"""In steps: a tick this long still suits a grain, and a silence this long is a gap."""
+"""In steps: a tick this long still suits a resolution, and a silence this long is a gap."""
 LONGEST_PAUSE = 3
 """Steps. Standing for longer is idling or death."""
 STILL, TELEPORT = 0.03, 4.0
@@ -33,9 +33,9 @@ MAX_COORDINATE, MAX_TIME = 1e9, 1e20
 FAULTS = ("bad_number", "repeated_point", "clock_step")
 _BAD_NUMBER, _REPEATED, _CLOCK_STEP = range(len(FAULTS))
 CADENCES = (None, None, None, "too_sparse", "t_in_microseconds", "t_in_nanoseconds", "t_in_seconds")
-"""The grains, then the reasons why ticks fit none."""
+"""The resolutions, then the reasons why ticks fit none."""
 _LONGEST_TICKS = (*(SLACK * step for step in STEP_MS), 6e3, 6e6, np.inf)
-_SECONDS, _GRAINS = len(_LONGEST_TICKS), len(STEP_MS)
+_SECONDS, _RESOLUTIONS = len(_LONGEST_TICKS), len(STEP_MS)
 
 TRAIL = np.dtype(
     [(name, "i8") for name in ("points", "dropped", "uploads", "map", "steps", "looks")]
@@ -52,11 +52,11 @@ TRAIL = np.dtype(
 """
 
 LOOK = np.dtype(
-    [(name, "i8") for name in ("upload", "slot", "number", "steps", "grain", "filled")]
+    [(name, "i8") for name in ("upload", "slot", "number", "steps", "resolution", "filled")]
     + [("t", "f8"), ("origin", "f8", (3,))],
     align=True,
 )
-"""`filled` counts the steps at this grain, of which the look's trail holds the last `KEPT`."""
+"""`filled` counts the steps at this resolution, of which the look's trail holds the last `KEPT`."""
 
 Records = NDArray[np.void]
 
@@ -71,15 +71,20 @@ class Trails:
 
     def describe(self) -> NDArray[np.float32]:
         """[looks, FEATURES]"""
-        step_ms = np.array(STEP_MS)[self.looks["grain"]]
+        step_ms = np.array(STEP_MS)[self.looks["resolution"]]
         return describe(self.rows, np.minimum(self.looks["filled"], KEPT), step_ms)
 
     def runs(self, number: int) -> tuple[list[NDArray[np.float32]], float]:
         """One look's trail as unbroken runs [steps, 3], and the seconds of play that it holds."""
         look = self.looks[number]
-        rows, step_ms = self.rows[number, : look["filled"]], STEP_MS[look["grain"]]
+        rows, step_ms = self.rows[number, : look["filled"]], STEP_MS[look["resolution"]]
         breaks = np.flatnonzero(rows[1:, 0] > step_ms) + 1
         return np.split(rows[:, 1:], breaks), len(rows) * step_ms / 1000
+
+
+def count_windows(looks: Records) -> NDArray[np.int64]:
+    """How many windows each look's pools hold."""
+    return np.asarray((looks["filled"] - FIRST_LOOK) // STRIDE + 1)
 
 
 def follow(states: Records, uploads: Uploads) -> Trails:
@@ -97,7 +102,7 @@ def follow(states: Records, uploads: Uploads) -> Trails:
 
 
 def follow_session(points: Points, finest: int = 0) -> tuple[Trails, np.void]:
-    """The looks of one whole session, at no finer a grain than `finest`, and its last state."""
+    """The looks of one whole session, at resolution `finest` or coarser, and its last state."""
     states = np.zeros(1, TRAIL)
     states["finest"] = finest
     counts = np.array([len(points)], np.int64)
@@ -169,7 +174,7 @@ def _continues(state: Any, point: Any) -> bool:
     if tick <= 0 or point.pointer != state.map:
         return False
     hop = _distance(state.place, point.x, point.y, point.z)
-    if (hop > 0 and _changes_cadence(state, tick)) or state.cadence >= _GRAINS:
+    if (hop > 0 and _changes_cadence(state, tick)) or state.cadence >= _RESOLUTIONS:
         return False
     step = STEP_MS[state.cadence]
     # The last test keeps out a clock so large that adding a step would not move it.
@@ -218,7 +223,7 @@ def _arrive(state: Any, point: Any) -> None:
 def _restart(state: Any, point: Any) -> None:
     _arrive(state, point)
     state.sample[0], state.sample[1], state.sample[2] = point.x, point.y, point.z
-    state.due = point.t + STEP_MS[min(state.cadence, _GRAINS - 1)]
+    state.due = point.t + STEP_MS[min(state.cadence, _RESOLUTIONS - 1)]
     state.joined, state.standing = False, 0
 
 
@@ -278,7 +283,7 @@ def _keep(state: Any, t: float, since: float, looks: Any, rows: Any, at: Any) ->
     state.looks += 1
     look, length = looks[at[0]], min(state.filled, KEPT)
     look.upload, look.slot, look.number, look.steps = at[1], at[2], state.looks, state.steps
-    look.grain, look.filled, look.t = state.cadence, state.filled, t
+    look.resolution, look.filled, look.t = state.cadence, state.filled, t
     for axis in range(3):
         look.origin[axis] = state.origin[axis]
     for i in range(length):

@@ -7,9 +7,10 @@ import numpy as np
 
 from detector.avatar import features, resampling
 from detector.avatar.evidence import explain, retrace
-from detector.avatar.fitting import fit_head
-from detector.avatar.heads import Head, count_windows, score_looks
-from detector.avatar.reference import Reference, open_reference
+from detector.avatar.fitting import fit_anomaly, fit_head
+from detector.avatar.heads import Head, score_looks
+from detector.avatar.reference import Reference
+from detector.avatar.resampling import count_windows
 from detector.avatar.sessions import AvatarSessions
 from detector.avatar.windows import MODEL, describe_whole, embed_all, even_out
 from detector.core import references
@@ -20,14 +21,14 @@ from detector.core.references import Human
 from detector.core.sketches import Play, Sketch, pack_embedding, pack_excerpt, points_of
 from detector.core.trajectory import to_trajectory
 from detector.errors import RefusedError
-from detector.interface import HeadFacts, Judgement, Looks, ReferenceFacts, Uploads
+from detector.interface import ANOMALY, HeadFacts, Judgement, Looks, ReferenceFacts, Uploads
 
 _KIND = "avatar reference"
 _NEEDS = "with 20 s of movement or more (longer under 5 positions a second)"
 
 
 class AvatarScorer:
-    """Implements `Scorer` for positions. It has no weights: all it knows comes from the game."""
+    """Implements `Scorer` for positions. It has no network: its features are plain statistics."""
 
     model = MODEL
 
@@ -44,12 +45,13 @@ class AvatarScorer:
         )
 
     def open_reference(self, encoded: bytes) -> Reference:
-        return open_reference(references.unpack(_KIND, self.model, encoded))
+        stored = references.unpack(_KIND, self.model, encoded)
+        return Reference(stored.views, stored.players, stored.members)
 
     def describe_reference(self, reference: Reference) -> ReferenceFacts:
         return ReferenceFacts(
-            sessions=reference.sessions,
-            players=reference.players,
+            sessions=len(reference.players),
+            players=len(np.unique(reference.players)),
             set_aside=0,
             members=list(reference.members),
             suspects=[],
@@ -71,14 +73,16 @@ class AvatarScorer:
     def shipped_heads(
         self, reference: Reference | None, negatives: Mapping[str, Sequence[Play]] | None = None
     ) -> dict[str, Head]:
-        return {}
+        if reference is None or not reference.resolutions:
+            return {}
+        return {ANOMALY: fit_anomaly(reference, (negatives or {}).get(ANOMALY, ()))}
 
     def locate(self, sessions: Sequence[Play], reference: Reference | None) -> Floats:
         """The direction in which each session differs from the game's humans."""
         places = np.array([describe_whole(points_of(play)) for play in sessions], np.float32)
         places = places.reshape(len(sessions), len(features.FEATURES))
-        if reference:
-            low, middle, high = reference.grains[min(reference.grains)].usual
+        if reference and reference.resolutions:
+            low, middle, high = reference.resolutions[min(reference.resolutions)].usual
             places = (places - middle) / (high - low + np.float32(0.01))
         return np.asarray(places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))
 
@@ -86,14 +90,21 @@ class AvatarScorer:
         sketches = []
         for slot in slots:
             trail = sessions.trails[slot]
-            filled, grain = int(trail["filled"]), int(trail["cadence"])
-            if not filled or grain >= len(resampling.STEP_MS):
+            filled, resolution = int(trail["filled"]), int(trail["cadence"])
+            if not filled or resolution >= len(resampling.STEP_MS):
                 sketches.append(Sketch(b"", b""))
                 continue
-            look = {"filled": filled, "grain": grain, "t": trail["t"], "origin": trail["origin"]}
+            look = {
+                "filled": filled,
+                "resolution": resolution,
+                "t": trail["t"],
+                "origin": trail["origin"],
+            }
             rows = np.roll(trail["rows"], -filled if filled > resampling.KEPT else 0, axis=0)
             depth = max(int(count_windows(trail)), 0)
-            embedding = pack_embedding(self.model, sessions.pools["values"][slot], depth, grain)
+            embedding = pack_embedding(
+                self.model, sessions.pools["values"][slot], depth, resolution
+            )
             sketches.append(Sketch(embedding, pack_excerpt(retrace(look, rows))))
         return sketches
 
@@ -101,12 +112,12 @@ class AvatarScorer:
         views, in_force = embed_all(plays), list(heads.values())
         finest = np.argmax([view.counts > 0 for view in views], axis=0)
         embedded = Embeddings.join(views).select(finest * len(plays) + np.arange(len(plays)))
-        pools, depths, grains = embedded.pools, embedded.depths, finest[embedded.owners]
+        pools, depths, resolutions = embedded.pools, embedded.depths, finest[embedded.owners]
         return judge_sessions(
-            score_looks(heads, pools, depths, grains, budget),
+            score_looks(heads, pools, depths, resolutions, budget),
             embedded,
             lambda look, column: explain(
-                in_force[column].rules.get(grains[look]), pools[look], depths[look]
+                in_force[column].rules.get(resolutions[look]), pools[look], depths[look]
             ),
         )
 
@@ -121,15 +132,17 @@ class AvatarScorer:
         )
         if len(looks):
             pools = sessions.pool(looks, even_out(followed.describe()))
-            covered = np.isin(looks["grain"], [grain for head in in_force for grain in head.rules])
+            covered = np.isin(
+                looks["resolution"], [resolution for head in in_force for resolution in head.rules]
+            )
             sessions.pools["judged"][looks["slot"][covered]] = 1
 
         def evidence(look: int, column: int) -> dict[str, Any]:
-            rule = in_force[column].rules.get(int(looks["grain"][look]))
+            rule = in_force[column].rules.get(int(looks["resolution"][look]))
             trajectory = to_trajectory(retrace(looks[look], followed.rows[look]))
             return {"reasons": explain(rule, pools[look], depths[look]), "trajectory": trajectory}
 
-        scores = score_looks(heads, pools, depths, looks["grain"], budget)
+        scores = score_looks(heads, pools, depths, looks["resolution"], budget)
         return Looks(
             *scores.fields(), looks["upload"], looks["t"], looks["steps"], evidence, followed.faults
         )

@@ -3,8 +3,7 @@
 import numpy as np
 
 from detector.avatar.features import FEATURES
-from detector.avatar.heads import count_windows
-from detector.avatar.resampling import CADENCES, TRAIL, Records
+from detector.avatar.resampling import CADENCES, TRAIL, Records, count_windows
 from detector.core.pooling import Floats, advance
 from detector.core.slots import Slots, pools_dtype
 from detector.interface import Summary
@@ -35,7 +34,7 @@ class AvatarSessions(Slots):
         """Add each look's window [looks, D], and return the pools after each [looks, SPANS, D]."""
         slots, before = looks["slot"], count_windows(looks) - 1
         order = np.argsort(slots, kind="stable")
-        # A session that changes grain pools afresh, so in this batch it counts as a second one.
+        # A session that changes resolution pools afresh, so it counts as a second one here.
         starts = (np.diff(slots[order], prepend=-1) != 0) | (before[order] == 0)
         owners, firsts = np.empty(len(looks), np.int64), order[starts]
         owners[order] = np.cumsum(starts) - 1

@@ -16,11 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from detector.avatar.augmentation import Doubles
-from detector.avatar.discriminant import Cloud, Likeness
-from detector.avatar.fitting import MARGIN
-from detector.avatar.windows import describe_whole, embed, embed_disguised
-from detector.core.embeddings import Embedded
+from detector.avatar.discriminant import Discriminant
+from detector.avatar.gaussian import Doubles, Gaussian
+from detector.avatar.honest import HonestPlay
+from detector.avatar.windows import describe_whole, embed, embed_augmented
+from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
 from detector.points import HUMAN, Points
 from replay.evaluation.avatar.split import Traces
@@ -33,6 +33,8 @@ BINS = 200
 MOST_TRAINING = 400
 """Stretches of humans, and as many of bots: Isomap's cost is cubic in them."""
 _ISOMAP_NEIGHBOURS, _ISOMAP_DIMENSIONS = (8, 30), (3, 10)
+_HALFWAY = 0.5
+"""The study weighs both errors alike, so it has no use for the false-alert budget."""
 
 Verdicts = NDArray[np.bool_]
 
@@ -91,7 +93,7 @@ class Methods:
         svm = self._tune(_nonlinear(), StandardScaler().fit_transform(np.nan_to_num(movement)))
         self._movement_svm = make_pipeline(StandardScaler(), svm.best_estimator_)
         self._movement_svm.fit(np.nan_to_num(movement), training.bots)
-        self._likenesses = _fit_likenesses(traces)
+        self._discriminants = _fit_discriminants(traces)
 
     def histograms(self, stretches: Stretches) -> Doubles:
         """[stretches, BINS]: the share of seconds at each pace. The last bin takes all beyond."""
@@ -119,12 +121,12 @@ class Methods:
             *[search.predict(histograms) for search in self._plain],
             *[search.predict(places[id(isomap)][:, :n]) for search, isomap, n in self._reduced],
             self._movement_svm.predict(np.nan_to_num(movement)) & moved,
-            self._score(movement) > MARGIN,
+            self._score(movement) > _HALFWAY,
         ]
         return dict(zip(METHODS, verdicts, strict=True))
 
     def _score(self, movement: Floats) -> Doubles:
-        scores = [fit.score(movement) / fit.plain.distance for fit in self._likenesses]
+        scores = [fit.progress(movement).max(-1) for fit in self._discriminants]
         return np.asarray(np.nan_to_num(np.max(scores, axis=0, initial=-np.inf), neginf=0))
 
     def _tune(self, search: tuple[Any, dict[str, list[Any]]], rows: NDArray[Any]) -> Any:
@@ -170,23 +172,24 @@ def _movement(stretches: Stretches) -> Floats:
     return np.array([describe_whole(points) for points in stretches.points])
 
 
-def _fit_likenesses(traces: Traces) -> list[Likeness]:
+def _fit_discriminants(traces: Traces) -> list[Discriminant]:
     """One for each label of bot, fitted on the same windows as a live head."""
 
-    def cloud(own: Traces, sessions: Embedded) -> Cloud:
+    def gaussian(own: Traces, sessions: Embeddings) -> Gaussian:
         players = np.unique([trace.player for trace in own], return_inverse=True)[1]
-        return Cloud.of(sessions.windows, players[sessions.owners])
+        return Gaussian.fit(sessions.windows, players[sessions.owners])
 
     humans = [trace for trace in traces if trace.label == HUMAN]
     reference = embed(trace.points for trace in humans)
-    grain = int(np.argmax([len(sessions.windows) for sessions in reference]))
+    resolution = int(np.argmax([len(sessions.windows) for sessions in reference]))
     found = []
     for label in sorted({str(trace.label) for trace in traces} - {HUMAN}):
         bots = [trace for trace in traces if trace.label == label]
         examples = [trace.points for trace in bots]
         plain = embed(examples)
-        if len(plain[grain].windows) and len(reference[grain].windows):
-            forms = (form[grain] for form in (plain, *embed_disguised(examples, plain)))
-            shown, *copies = (cloud(bots, form) for form in forms if len(form.windows))
-            found.append(Likeness.fit(cloud(humans, reference[grain]), shown, copies))
+        if len(plain[resolution].windows) and len(reference[resolution].windows):
+            honest = HonestPlay.fit(gaussian(humans, reference[resolution]), resolution)
+            forms = (form[resolution] for form in (plain, *embed_augmented(examples, plain)))
+            gaussians = [gaussian(bots, form) for form in forms if len(form.windows)]
+            found.append(Discriminant.fit(honest, gaussians))
     return found

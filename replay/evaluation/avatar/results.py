@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from replay.evaluation.avatar.live import DRAWS, FewShot
+from replay.evaluation.avatar.live import DRAWS, SOON, Live
 from replay.evaluation.avatar.methods import METHODS, SERVED
 from replay.evaluation.avatar.rates import Trial
 from replay.evaluation.avatar.trials import NOISY, SHORT
 from replay.playback.tables import Table
 
-FORMAT = 1
+FORMAT = 2
 RATES = {
     "error": "Error",
     "false_positives": "False positives",
@@ -32,7 +32,7 @@ class Results:
     unseen_noise: dict[str, list[Trial]]
     maps: list[Trial]
     controls: list[Trial]
-    few_shot: list[FewShot]
+    live: Live
     format: int = FORMAT
 
 
@@ -58,7 +58,8 @@ def tabulate(results: Results) -> list[Table]:
         _compare(f"Error at {SHORT} s across maps", maps, caption=_THIRDS),
         _compare(f"Error at {SHORT} s under the controls", controls),
         _served([*lengths, *controls[1:]]),
-        _few_shot(results.few_shot),
+        _caught(results.live),
+        _flagged(results.live),
     ]
     mark = " (simulated)" if results.simulated else ""
     return [
@@ -101,22 +102,36 @@ def _served(trials: Sequence[tuple[str, Trial]]) -> Table:
     return Table("The served method in detail", header, rows)
 
 
-def _few_shot(results: Sequence[FewShot]) -> Table:
-    figures = ("F1", "Lowest F1", "Recall", "False alerts", "Refused", "Seconds")
+def _caught(live: Live) -> Table:
     rows: list[tuple[str, ...]] = [
         (
-            each.label,
-            str(each.shots),
-            f"{1000 / each.tick_ms:g} Hz" if each.tick_ms else "own",
-            *[f"{value:.2f}" for value in (each.f1, each.lowest_f1, each.recall)],
-            f"{each.false_alerts}/{each.human_sessions}",
-            str(each.refused),
+            f"{each.label}, {each.head}",
+            each.condition,
+            f"{each.soon:.0%}",
+            f"{each.ever:.0%}",
             "-" if each.seconds_to_alert is None else f"{each.seconds_to_alert:.0f}",
         )
-        for each in results
+        for each in live.caught
     ]
+    header = ("Bot and head", "Condition", f"Within {SOON} s", "Ever", "Seconds")
     caption = (
-        f"Whole sessions, {DRAWS} draws of the examples. Seconds: the median play to an alert."
+        f"Whole sessions, and {DRAWS} draws of the examples, each from one map. A refused draw"
+        " catches nothing. Seconds: the median play to an alert."
     )
-    title = "Live alerts under the false-alert budget"
-    return Table(title, ("Bot", "Traces", "Rate", *figures), rows, caption=caption)
+    return Table("Bots caught live under the false-alert budget", header, rows, 2, caption)
+
+
+def _flagged(live: Live) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            each.condition,
+            str(each.sessions),
+            str(each.by_anomaly),
+            f"{each.by_patterns}/{each.sessions * each.patterns}",
+            f"{each.least_margin:.1f}",
+        )
+        for each in live.flagged
+    ]
+    header = ("Condition", "Judged", "By anomaly", "By patterns", "Least margin")
+    caption = "Each drawn pattern judges every session. Margins are in nats below the threshold."
+    return Table("Honest sessions flagged live", header, rows, caption=caption)

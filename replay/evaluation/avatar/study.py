@@ -7,7 +7,7 @@ from pathlib import Path
 
 from detector.errors import TapwatchError
 from detector.points import HUMAN, Recording
-from replay.evaluation.avatar.live import few_shot
+from replay.evaluation.avatar.live import measure_live
 from replay.evaluation.avatar.plots import draw
 from replay.evaluation.avatar.results import Results, tabulate
 from replay.evaluation.avatar.split import Split, Traces, map_of, split
@@ -55,7 +55,7 @@ def _measure(trials: Trials, simulated: bool) -> Results:
         unseen_noise={kind: [unseen for _, unseen in pairs] for kind, pairs in noise.items()},
         maps=list(trials.by_map()),
         controls=list(trials.controls()),
-        few_shot=list(few_shot(trials.split, trials.seed)),
+        live=measure_live(trials.split, trials.seed),
     )
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.avatar.augmentation import GAP_MS, Doubles, play_time, with_noise
+from detector.avatar.augmentation import GAP_MS, play_time, with_noise
+from detector.avatar.gaussian import Doubles
 from detector.points import HUMAN, POINT, Points, Recording
 from replay.evaluation.avatar.split import Traces
 
@@ -43,6 +44,10 @@ def usual_pace(traces: Traces) -> float:
     """The median of the seconds in which anyone moved."""
     every = np.concatenate([paces(trace.points) for trace in traces])
     return float(np.median(every[every > 0])) if every.any() else 1.0
+
+
+def usual_pace_of(points: Points) -> float:
+    return usual_pace([Recording("", "", None, points)])
 
 
 def alter(traces: Traces, *, humans: Change | None = None, bots: Change | None = None) -> Traces:
@@ -84,7 +89,7 @@ def resample(tick_ms: float, jitter_ms: float, rng: np.random.Generator) -> Chan
 
 def normalise_speed(points: Points) -> Points:
     """Rescale a trace so that its own usual pace is 1."""
-    scaled, pace = points.copy(), usual_pace([Recording("", "", None, points)])
+    scaled, pace = points.copy(), usual_pace_of(points)
     for axis in _AXES:
         scaled[axis] /= pace
     return scaled

@@ -4,15 +4,15 @@ import pytest
 from detector.avatar.scorer import AvatarScorer
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, Recording
-from replay.data.arena import play
+from replay.data.arena import MAPS, play
 
 
 @pytest.fixture(scope="session")
 def trace():
     """Simulated play, the same for the same seed."""
 
-    def trace(label, seed, seconds=120, tick_ms=50):
-        return play(label, seconds, np.random.default_rng(seed), tick_ms)
+    def trace(label, seed, seconds=120, tick_ms=50, map_name=MAPS[0]):
+        return play(label, seconds, np.random.default_rng(seed), tick_ms, map_name)
 
     return trace
 
@@ -28,8 +28,13 @@ def humans(trace):
 
 
 @pytest.fixture(scope="session")
-def reference(scorer, humans):
-    return scorer.open_reference(scorer.encode_reference(humans))
+def reference_of(scorer):
+    return lambda humans: scorer.open_reference(scorer.encode_reference(humans))
+
+
+@pytest.fixture(scope="session")
+def reference(reference_of, humans):
+    return reference_of(humans)
 
 
 @pytest.fixture(scope="session")

@@ -80,12 +80,14 @@ def test_the_study_prints_and_draws_everything_marked_simulated(tmp_path, capsys
         for n, label in enumerate(labels)
     ]
     study.run_study(recordings, seed=0, report=tmp_path, simulated=True)
-    assert "Live alerts under the false-alert budget (simulated)" in capsys.readouterr().out
+    assert "Bots caught live under the false-alert budget (simulated)" in capsys.readouterr().out
     results = json.loads((tmp_path / "avatar-study.json").read_text())
     assert results["simulated"]
     assert tuple(results["lengths"][0]["rates"]) == METHODS
     assert results["lengths"][1]["rates"][SERVED]["error"] < 0.1
-    assert results["few_shot"][1]["f1"] > 0.9
+    caught = {(row["head"], row["condition"]): row["ever"] for row in results["live"]["caught"]}
+    assert min(caught[head, "As recorded"] for head in ("1 shot", "3 shot", "anomaly")) > 0.9
+    assert {row["by_anomaly"] + row["by_patterns"] for row in results["live"]["flagged"]} == {0}
     pictures = {path.stem.removeprefix("avatar-") for path in tmp_path.glob("*.png")}
     assert pictures == {"trails", "paces", "embedding", "lengths", "noise", "unseen-noise", "maps"}
 
@@ -98,8 +100,11 @@ def test_data_without_both_humans_and_bots_get_one_clear_error(label):
 
 
 @pytest.mark.skipif("TAPWATCH_DATA" not in os.environ, reason="TAPWATCH_DATA is not set")
-def test_three_real_traces_find_the_bot_among_held_out_players():
+def test_three_real_traces_find_the_bot_among_held_out_players(monkeypatch):
+    for name in ("FOR_HUMANS", "FOR_BOTS"):
+        monkeypatch.setattr(live, name, {"As recorded": lambda points, rng: points})
     recordings = read_recordings(Path(os.environ["TAPWATCH_DATA"]) / "arena.parquet")
     sides = split([replace(r, points=traces.tidy(r.points)) for r in recordings])
-    result = next(each for each in live.few_shot(sides, seed=0) if each.shots == 3)
-    assert result.f1 >= 0.9
+    results = live.measure_live(sides, seed=0)
+    assert next(each for each in results.caught if each.head == "3 shot").soon >= 0.9
+    assert (results.flagged[0].by_anomaly, results.flagged[0].by_patterns) == (0, 0)

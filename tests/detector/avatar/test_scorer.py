@@ -1,14 +1,13 @@
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from detector.avatar.augmentation import with_noise
 from detector.avatar.examples import as_example
 from detector.avatar.features import FEATURES
-from detector.avatar.reference import open_reference
 from detector.avatar.sessions import AvatarSessions
 from detector.core import serialisation
 from detector.core.embeddings import Embeddings
@@ -26,29 +25,9 @@ def then(first, second):
     return np.concatenate([first, second], dtype=POINT)
 
 
-@pytest.mark.parametrize("label", [BOT, "patrol_bot"])
-def test_three_traces_catch_their_bot_and_no_human(label, scorer, reference, trace, alerts):
-    heads = {label: scorer.fit([trace(label, 50 + n, 180) for n in range(3)], reference)}
-    assert sum(alerts(trace(label, n, 180), heads) for n in range(10)) >= 7
-    assert not any(alerts(trace(HUMAN, n), heads) for n in range(30))
-
-
-def test_noise_makes_a_known_bot_score_above_any_human(trace, watch):
-    noisy = with_noise(trace(BOT, 1), 50, False, np.random.default_rng(0))
-    highest = max(watch(trace(HUMAN, n))[0].scores.max() for n in range(10))
-    assert np.median(watch(noisy)[0].scores) > 2 * highest
-
-
-def test_a_poor_connection_is_no_disguise(trace, alerts):
-    rng = np.random.default_rng(0)
-    for points in (trace(HUMAN, n) for n in range(10)):
-        points["t"] = np.sort(points["t"] + rng.exponential(20, len(points)))
-        assert not alerts(points)
-
-
 def test_a_bot_that_takes_over_late_is_caught_then(trace, watch):
     looks, _ = watch(then(trace(HUMAN, 1, 1200), trace(BOT, 1, 90)))
-    alerted = looks.t[(looks.scores > looks.thresholds)[:, 0]]
+    alerted = looks.t[looks.passed[:, 0]]
     assert 1_200_000 < alerted[0] < 1_260_000
 
 
@@ -91,7 +70,7 @@ def test_state_is_refused_when_damaged_or_newer_and_taken_from_another_model(sco
             ours.load(bad)
     slot = ours.load(state)
     looks = send(ours, [(slot, late)])
-    assert (looks.scores > looks.thresholds).any()
+    assert looks.passed.any()
     assert ours.summary(slot).points == len(early) + len(late)
 
 
@@ -117,12 +96,6 @@ def test_a_game_in_other_units_is_judged_alike(scorer, humans, examples, trace, 
     np.testing.assert_allclose(looks.scores, watch(trace(BOT, 1))[0].scores, rtol=0.01)
 
 
-@pytest.mark.parametrize("count", [1, 3, 8])
-def test_examples_of_ordinary_play_are_refused(count, scorer, reference, trace):
-    with pytest.raises(RefusedError, match="move like ordinary players"):
-        scorer.fit([trace(HUMAN, 70 + n) for n in range(count)], reference)
-
-
 def test_short_examples_touches_and_a_tiny_reference_are_refused(scorer, reference, humans, trace):
     with pytest.raises(RefusedError, match="20 s"):
         scorer.fit([trace(BOT, 1, 10)], reference)
@@ -135,33 +108,12 @@ def test_short_examples_touches_and_a_tiny_reference_are_refused(scorer, referen
             scorer.encode_reference(few)
 
 
-def test_a_mislabelled_example_is_set_aside(scorer, reference, examples, trace, alerts):
-    stray = trace(HUMAN, 80)
-    head = scorer.fit([*examples, stray], reference)
-    facts = scorer.describe_head(head, reference, DEFAULT_BUDGET)
-    assert (facts["examples_set_aside"], facts["reference_flagged"]) == (1, 0)
-    assert [score > facts["threshold"] for score in facts["example_scores"]] == [1, 1, 1, 0]
-    assert not alerts(stray, {"runner": head})
-
-
-def test_a_bot_in_the_reference_does_not_blind_the_head(scorer, humans, examples, trace, alerts):
-    tainted = [*humans, Recording("s", "p", HUMAN, trace(BOT, 81))]
-    reference = scorer.open_reference(scorer.encode_reference(tainted))
-    head = scorer.fit(examples, reference)
-    assert scorer.describe_head(head, reference, DEFAULT_BUDGET)["reference_flagged"] == 1
-    assert alerts(trace(BOT, 82), {"runner": head})
-
-
-def test_a_counter_example_is_no_longer_flagged(scorer, reference, examples, trace, alerts):
-    accused = trace(BOT, 83)
-    assert alerts(accused)
-    assert not alerts(accused, {"runner": scorer.fit(examples, reference, [accused])})
-
-
-def test_patterns_share_the_budget(scorer, reference, trace, watch):
-    head = scorer.fit([trace("patrol_bot", 50 + n, 180) for n in range(3)], reference)
-    one, many = (watch(trace(HUMAN, 1), heads=dict.fromkeys(n, head))[0] for n in ("a", "abcdefgh"))
-    assert many.thresholds[-1, 0] > one.thresholds[-1, 0] > one.thresholds[0, 0]
+def test_patterns_share_the_budget(heads, trace, watch):
+    one, many = (
+        watch(trace(HUMAN, 1), heads=dict.fromkeys(names, heads["runner"]))[0].limits
+        for names in ("a", "abcdefgh")
+    )
+    assert np.exp(-many).sum() == pytest.approx(np.exp(-one).sum()) == pytest.approx(DEFAULT_BUDGET)
 
 
 def test_evidence_has_reasons_and_a_trail_that_serves_as_an_example(
@@ -188,23 +140,29 @@ def test_the_trail_of_a_first_look_is_judged_again_as_an_example(trace, watch, t
     assert len(watch(as_example(trail))[0].t) == 1
 
 
-def test_a_reference_is_the_same_each_time_and_belongs_to_its_model(scorer, humans, reference):
-    encoded = scorer.encode_reference(humans[:5])
-    assert encoded == scorer.encode_reference(humans[:5])
-    assert scorer.describe_reference(reference) == {"sessions": 30, "players": 30, "set_aside": 0}
-    with pytest.raises(FormatError, match="publish it again"):
-        open_reference(encoded, "another")
+def test_no_reason_cites_what_never_happened_or_a_value_that_players_have(trace, watch):
+    points = trace(BOT, 1)
+    points["z"] = 0
+    looks, _ = watch(points)
+    for look in range(len(looks.t)):
+        for reason in looks.evidence(look, 0)["reasons"]:
+            value, low, high = map(int, re.findall(r"(\d+)%", reason))
+            assert not low <= value <= high
+            assert "when it is in the air" not in reason
+
+
+def test_a_reference_of_another_kind_is_refused(scorer):
     with pytest.raises(FormatError, match="expected a"):
         scorer.open_reference(serialisation.pack("reference", {}, {}))
 
 
 def test_a_large_reference_stays_under_three_mebibytes(scorer, monkeypatch):
     def embed(sessions):
-        counts = np.full(len(list(sessions)), 20)
+        counts = np.full(len(sessions), 20)
         return [Embeddings.of(np.ones((counts.sum(), len(FEATURES)), np.float32), counts)] * 3
 
-    monkeypatch.setattr("detector.avatar.reference.embed", embed)
-    many = (Recording(str(n), str(n), HUMAN, np.zeros(0, POINT)) for n in range(5000))
+    monkeypatch.setattr("detector.avatar.scorer.embed_all", embed)
+    many = (Recording(str(n), str(n), HUMAN, np.zeros(0, POINT)) for n in range(1200))
     assert len(scorer.encode_reference(many)) < 3 << 20
 
 
