@@ -1,13 +1,41 @@
 """What the commands of a review share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from cyclopts import Parameter
+
 from detector.errors import TapwatchError
 from streams.base.text import printable
+from streams.commands.options import Flag
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
+from streams.review.changes import CheckError, Editor, Options
 from streams.settings import Connection
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """The options of every command whose change is checked."""
+
+    reason: str = ""
+    """Recorded with the change for good, so leave players' names out of it."""
+    dry_run: Flag = False
+    """Only show what it would do, and who would stop or start being caught."""
+    force: Flag = False
+    """Go ahead even if the check objects."""
+
+    @property
+    def options(self) -> Options:
+        return Options(self.reason, self.dry_run, self.force)
+
+
+PLAINLY = Change()
 
 
 def open_publisher(connection: Connection | None, lane: Lane) -> Publisher:
@@ -15,8 +43,15 @@ def open_publisher(connection: Connection | None, lane: Lane) -> Publisher:
     return Publisher(connection, load_scorer(connection))
 
 
-def publisher_of(name: str, lane: Lane | None, connection: Connection | None) -> Publisher:
-    return open_publisher(connection, lane_of_pattern(name, lane, connection))
+@contextmanager
+def editing(connection: Connection | None, lane: Lane) -> Iterator[Editor]:
+    """If the check refuses a change, print what it found before the error."""
+    with open_publisher(connection, lane) as publisher:
+        try:
+            yield Editor(publisher)
+        except CheckError as error:
+            say(*error.outcome.findings)
+            raise
 
 
 def lane_of_pattern(name: str, lane: Lane | None, connection: Connection | None) -> Lane:

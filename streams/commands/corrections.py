@@ -1,38 +1,42 @@
 """`tapwatch wrong`, `exempt` and `forget`."""
 
+from contextlib import ExitStack
+
 from detector.errors import TapwatchError
 from streams.base.tables import print_table
-from streams.commands.common import open_publisher, say
+from streams.commands.common import PLAINLY, Change, editing, open_publisher, say
 from streams.commands.options import Flag
-from streams.kafka.retention import retention
+from streams.history.opening import find_history
+from streams.kafka.retention import lifetimes, span
 from streams.lanes import Lane
-from streams.patterns import records
 from streams.patterns.catalog import read_catalog
-from streams.patterns.erasure import blobs_of, forget_examples
-from streams.review import players as operator
-from streams.review.archive import Archive, not_forgotten
-from streams.review.retractions import mark_wrong
-from streams.review.wording import marked_wrong, moment
+from streams.review import forgetting, players
+from streams.review.archive import Archive
+from streams.review.changes import Editor
+from streams.review.clearing import clear
+from streams.review.wording import moment
 from streams.settings import Connection
 
+_MOVED_MS = 25 * 3_600_000
 
-def wrong(alert: str, *, reason: str, connection: Connection | None = None) -> None:
-    """Retract an alert, and make it a counter-example that its pattern respects.
+
+def wrong(alert: str, *, change: Change = PLAINLY, connection: Connection | None = None) -> None:
+    """Clear an alert's session: retract all its alerts, and learn from it if no cheat is lost.
+
+    It needs a --reason, which is also sent with the retractions.
 
     Parameters
     ----------
     alert
         Its id.
-    reason
-        Recorded with the change, and sent with the retraction.
     """
+    change.options.require_reason()
     connection = connection or Connection()
     topics = (connection.topics.alerts, connection.topics.shadow)
-    findings = Archive(lambda each: each.id == alert).read(connection, *topics)
-    if not (findings := not_forgotten(findings, read_catalog(connection))):
+    if not (findings := Archive(lambda each: each.id == alert).read(connection, *topics)):
         raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
-    with open_publisher(connection, findings[0].alert.lane) as publisher:
-        say(marked_wrong(findings[0].alert.pattern, mark_wrong(publisher, findings[0], reason)))
+    with editing(connection, findings[0].alert.lane) as editor:
+        say(*clear(editor, findings, change.options).lines)
 
 
 def exempt(
@@ -40,10 +44,13 @@ def exempt(
     *,
     days: float | None = None,
     end: Flag = False,
+    ended: Flag = False,
     reason: str = "",
     connection: Connection | None = None,
 ) -> None:
-    """Send a player's alerts to the shadow topic for a time. With no player, list the exempt.
+    """Send a player's alerts to the shadow topic for a time.
+
+    With no player it lists the exempt, and with a player alone it shows their past exemptions.
 
     Parameters
     ----------
@@ -51,47 +58,73 @@ def exempt(
         How long it lasts.
     end
         End it now.
+    ended
+        List the exemptions that have ended.
     reason
         Required. It is recorded with the exemption.
     """
-    if player is None and days is None and not end:
-        current = operator.exemptions(read_catalog(connection or Connection()))
-        rows = ((each.player, moment(each.until), each.author, each.reason) for each in current)
-        return print_table(("Player", "Until", "By", "Reason"), rows)
+    if days is None and not end:
+        return _list_exemptions(connection or Connection(), player, ended)
     if player is None or (days is None) != end:
         raise TapwatchError("give a player, and either --days or --end")
     with open_publisher(connection, Lane.TOUCHES) as publisher:
         if days is None:
-            operator.end_exemption(publisher, player, reason)
+            players.end_exemption(publisher, player, reason)
             return say(f"{player} is no longer exempt.")
-        until = operator.exempt(publisher, player, days, reason)
+        until = players.exempt(publisher, player, days, reason)
     return say(f"{player} is exempt until {moment(until)}. Earlier alerts still stand.")
 
 
-def forget(player: str, *, reason: str = "", connection: Connection | None = None) -> None:
-    """Delete a player's sessions, examples and exemption, and say what remains. It is final.
+def forget(player: str, *, change: Change = PLAINLY, connection: Connection | None = None) -> None:
+    """Delete a player's sessions, history, examples and exemption, and say what remains.
 
-    Parameters
-    ----------
-    reason
-        Recorded for good, so leave the player's name out of it.
+    It cannot be undone.
     """
     connection = connection or Connection()
-    with open_publisher(connection, Lane.TOUCHES) as publisher:
-        operator.forget_state(publisher, player, reason)
-    say("Workers delete the player's sessions, in both lanes, once they have read up to now.")
-    lanes = [e for e in Lane if blobs_of(publisher.catalog, player, records.patterns(e))]
-    for lane in lanes:
-        with open_publisher(connection, lane) as publisher:
-            say(*forget_examples(publisher, player, reason))
-    if not lanes:
-        say("No pattern has an example of theirs.")
-    topics = connection.topics
+    topics, paths = connection.topics, read_catalog(connection).pointers
+    lanes = [e for e in Lane if e is Lane.TOUCHES or any(p.startswith(f"{e}/") for p in paths)]
     archive = Archive(lambda alert: alert.player == player, trajectories=False)
-    alerts = len(archive.read(connection, topics.alerts, topics.shadow))
-    say("", f"What remains until the topics drop it, with {alerts:,} alerts among it:")
-    print_table(("Topic", "For up to"), retention(connection).items())
+    archive.read(connection, topics.alerts, topics.shadow)
+    kept = lifetimes(connection)
+    with ExitStack() as stack:
+        editors = [stack.enter_context(editing(connection, lane)) for lane in lanes[:1]]
+        editors += [Editor(stack.enter_context(open_publisher(connection, e))) for e in lanes[1:]]
+        say(*forgetting.forget(editors, player, change.options).lines)
+        if change.dry_run:
+            return
+        if (seconds := kept[topics.patterns].sealed_after) is not None:
+            forgetting.seal(editors[0].publisher, player, seconds)
+    say(_erase_history(connection))
+    say("", f"What remains until Kafka drops it, with {len(archive.findings):,} alerts among it:")
+    print_table(("Topic", "For up to"), kept.items())
     say(
-        "A reference holds no points or names, but any version may hold statistics of their play."
-        " The log keeps a hash of their name. Consumers keep their own copies."
+        "Kafka's own cleaning may take some minutes more. Workers rewrite their files at once."
+        f" The files of a partition that has moved away last up to {span(_MOVED_MS)}, and a stopped"
+        " worker's last until it runs again. The log keeps a hash of the name. A reference that"
+        " lists no members may keep statistics of their play. Consumers and backups keep their own"
+        " copies."
     )
+
+
+def _erase_history(connection: Connection) -> str:
+    """Opening the history carries out every order to forget."""
+    try:
+        if (history := find_history(connection)) is None:
+            return "There is no history here. An indexer elsewhere deletes them from its own."
+        with history:
+            return "They are deleted from the history."
+    except TapwatchError as error:
+        return f"The history still has them, until an indexer or a command next opens it: {error}"
+
+
+def _list_exemptions(connection: Connection, player: str | None, ended: bool) -> None:
+    catalog = read_catalog(connection)
+    if player is None:
+        found = players.exemptions(catalog, ended)
+        rows = [(each.player, moment(each.until), each.author, each.reason) for each in found]
+        print_table(("Player", "Until", "By", "Reason"), rows)
+    elif entries := players.exemption_history(catalog, player):
+        rows = [(moment(each.time), each.action, each.author, each.reason) for each in entries]
+        print_table(("When", "Change", "By", "Reason"), rows)
+    else:
+        raise TapwatchError(f"{player!r} has never been exempt; give --days to exempt them")

@@ -1,25 +1,25 @@
 """`tapwatch discover`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from detector.core.sketches import Play
 from detector.errors import TapwatchError
-from detector.interface import ANOMALY
-from detector.points import HUMAN, Points, Recording
-from streams.commands.common import open_publisher, say
+from detector.interface import ANOMALY, DEFAULT_BUDGET
+from detector.points import HUMAN
+from streams.commands.common import PLAINLY, Change, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag
-from streams.commands.patterns import show_and_publish
-from streams.commands.reference import LIVE_MESSAGES
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
 from streams.patterns.fitter import Fitter
 from streams.patterns.heads import AnyScorer
 from streams.patterns.scorers import load_scorer
-from streams.review.archive import Archive, not_forgotten
+from streams.review.archive import Archive
+from streams.review.dense import dense_groups
 from streams.review.discovery import (
     MOST_SESSIONS,
     examples_of,
@@ -29,7 +29,9 @@ from streams.review.discovery import (
     shared_reasons,
     suspects,
 )
-from streams.review.sampling import sample_sessions
+from streams.review.publishing import publish
+from streams.review.sampling import Seen
+from streams.review.traffic import Traffic
 from streams.settings import Connection
 
 _MOST_FROM_FILES = 10_000
@@ -39,7 +41,7 @@ _MOST_FROM_FILES = 10_000
 class Suspect:
     session: str
     player: str | None
-    points: Points
+    play: Play
     reasons: Sequence[str] = ()
     patterns: Sequence[str] = ()
 
@@ -53,8 +55,7 @@ def discover(
     like: str | None = None,
     name: str | None = None,
     shadow: Flag = False,
-    dry_run: Flag = False,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Group suspicious sessions into clusters, and publish one as a pattern.
@@ -64,11 +65,11 @@ def discover(
     files
         Tables of points, or NetEase folders; their `human` sessions are left out. They need no
         broker, except for avatars with no `human` among them. With no file, the sessions are those
-        of the alert topic.
+        of the alert topic, and then the dense groups among recent sessions that drew no alert.
     pattern
         Group this pattern's alerts.
     live
-        Instead, group a sample of the input topic.
+        Instead, group a sample of all recent sessions.
     lane
         Where no file tells it.
     members
@@ -79,10 +80,6 @@ def discover(
         What that cluster's alerts will be called.
     shadow
         Publish it in shadow.
-    dry_run
-        Only show how it would do.
-    reason
-        Recorded with the change.
     """
     if (like is None) != (name is None):
         raise TapwatchError("--like and --name go together: which cluster, and what to call it")
@@ -91,40 +88,68 @@ def discover(
     if files:
         require_files(files)
     connection = (connection or Connection()).for_lane(lane_of_files(files) if files else lane)
-    found = list(_suspects(connection, files, pattern, live))
-    if not found:
-        source = "the files" if files else "the input" if live else f"the alerts of {pattern}"
+    past = None if files else _Past(connection)
+    found = _from_files(files) if past is None else past.recent() if live else past.alerted(pattern)
+    quiet = past.unalerted() if past and not live and pattern == ANOMALY else []
+    if not (found or quiet):
+        source = "the files" if files else "recent play" if live else f"the alerts of {pattern}"
         raise TapwatchError(f"there is no session to group in {source}")
     scorer = load_scorer(connection)
     reference = _reference(scorer, connection, files)
-    clusters = group(found, scorer.locate([each.points for each in found], reference))
+    clusters = group(found, scorer.locate([e.play for e in found], reference)) if found else []
+    dense = [
+        [Suspect(seen.session, seen.player, seen.play, reasons) for seen, reasons in each]
+        for each in dense_groups(scorer, reference, quiet, DEFAULT_BUDGET)
+    ]
     if name is None:
-        return _show(clusters, len(found), members)
-    chosen = next((c for c in clusters if any(each.session == like for each in c)), None)
+        strays = len(found) - sum(map(len, clusters))
+        say(f"Sessions: {len(found):,}. Clusters: {len(clusters)}. In none: {strays:,}.")
+        _show(clusters, 1, members)
+        if quiet:
+            say("", f"Recent sessions with no alert: {len(quiet):,}. Dense groups: {len(dense)}.")
+            _show(dense, 1 + len(clusters), members)
+        return say(
+            *["", "To publish a cluster, add --like SESSION --name NAME."]
+            * any([*clusters, *dense])
+        )
+    chosen = next((c for c in [*clusters, *dense] if any(each.session == like for each in c)), None)
     if chosen is None:
         raise TapwatchError(f"the session {like!r} is in no cluster")
     examples = examples_of(chosen)
-    with open_publisher(connection, connection.lane) as publisher:
-        draft = publisher.draft(name, [e.points for e in examples], [e.player for e in examples])
-        return show_and_publish(publisher, draft, reason, shadow, dry_run)
+    with editing(connection, connection.lane) as editor:
+        players = [each.player or each.session for each in examples]
+        draft = editor.publisher.draft(name, [each.play for each in examples], players)
+        return say(*publish(editor, draft, change.options, shadow).lines)
 
 
-def _suspects(
-    connection: Connection, files: Sequence[Path], pattern: str, live: bool
-) -> Iterator[Suspect]:
-    if files or live:
-        sessions = (
-            _read(files) if files else sample_sessions(connection, MOST_SESSIONS, LIVE_MESSAGES)
-        )
-        return (Suspect(each.session, each.player, each.points) for each in sessions)
-    findings = Archive().read(connection, connection.topics.alerts)
-    known = not_forgotten(findings, read_catalog(connection))
-    named = named_patterns(known, connection.lane)
-    return (
-        Suspect(name, each.alert.player, each.example(), each.reasons, named.get(name, ()))
-        for each in suspects(known, connection.lane, pattern)
-        for name in [each.alert.session]
-    )
+class _Past:
+    """A deployment's alerts and recent sessions."""
+
+    def __init__(self, connection: Connection) -> None:
+        topics, catalog, self._lane = connection.topics, read_catalog(connection), connection.lane
+        archive, self._traffic = Archive(), Traffic(connection, catalog)
+        self._findings = archive.read(connection, topics.alerts, topics.shadow, catalog=catalog)
+        self._named = named_patterns(self._findings, self._lane)
+
+    def alerted(self, pattern: str) -> list[Suspect]:
+        return [
+            Suspect(
+                name, each.alert.player, each.example(), each.reasons, self._named.get(name, ())
+            )
+            for each in suspects(self._findings, self._lane, pattern)
+            for name in [each.alert.session]
+        ]
+
+    def recent(self) -> list[Suspect]:
+        return [
+            Suspect(each.session, each.player, each.play, (), self._named.get(each.session, ()))
+            for each in self._traffic.recent(MOST_SESSIONS)
+        ]
+
+    def unalerted(self) -> list[Seen]:
+        own = (each for each in self._findings if each.alert.lane is self._lane)
+        alerted = {each.alert.session for each in own if each.stands or each.cleared}
+        return [each for each in self._traffic.recent(MOST_SESSIONS) if each.session not in alerted]
 
 
 def _reference(scorer: AnyScorer, connection: Connection, files: Sequence[Path]) -> Any:
@@ -137,17 +162,15 @@ def _reference(scorer: AnyScorer, connection: Connection, files: Sequence[Path])
     return Fitter(scorer, read_catalog(connection), connection.lane).reference()[1]
 
 
-def _read(files: Sequence[Path]) -> list[Recording]:
+def _from_files(files: Sequence[Path]) -> list[Suspect]:
     wanted = (each for each in read_files(files) if each.label != HUMAN)
     if len(sessions := list(islice(wanted, _MOST_FROM_FILES + 1))) > _MOST_FROM_FILES:
         raise TapwatchError(f"at most {_MOST_FROM_FILES:,} sessions can be grouped at a time")
-    return sessions
+    return [Suspect(each.session, each.player, each.points) for each in sessions]
 
 
-def _show(clusters: Sequence[Sequence[Suspect]], sessions: int, members: bool) -> None:
-    strays = sessions - sum(map(len, clusters))
-    say(f"Sessions: {sessions:,}. Clusters: {len(clusters)}. In none: {strays:,}.")
-    for number, found in enumerate(clusters, 1):
+def _show(clusters: Sequence[Sequence[Suspect]], first: int, members: bool) -> None:
+    for number, found in enumerate(clusters, first):
         players = len({each.player or each.session for each in found})
         size = f"{len(found):,} sessions of {players:,} players"
         say("", f"Cluster {number}: {size}, like {found[0].session}")
@@ -155,5 +178,3 @@ def _show(clusters: Sequence[Sequence[Suspect]], sessions: int, members: bool) -
             say(f"  Already flagged as {', '.join(known)}.")
         say(*(f"  - {reason}" for reason in shared_reasons(each.reasons for each in found)))
         say(*(f"  {each.session}" for each in found if members))
-    if clusters:
-        say("", "To publish a cluster, add --like SESSION --name NAME.")

@@ -6,41 +6,44 @@ from pathlib import Path
 from cyclopts import App
 
 from detector.core.examples import example_labels
-from detector.errors import TapwatchError
+from detector.core.sketches import Play
 from detector.points import HUMAN
 from streams.base.tables import print_table
-from streams.commands.common import open_publisher, publisher_of, say
+from streams.commands.common import PLAINLY, Change, editing, lane_of_pattern, open_publisher, say
 from streams.commands.files import lane_of_files, read_files, require_files
-from streams.commands.options import Flag
-from streams.commands.reference import publish_humans
+from streams.commands.options import Flag, Names
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
 from streams.patterns.heads import SILENT
 from streams.patterns.names import check_name
-from streams.patterns.publisher import Draft, Publisher
-from streams.review.rollback import retract_versions, roll_back
+from streams.review import publishing
+from streams.review.references import publish_reference
+from streams.review.rollback import retract_version, roll_back
+from streams.review.traffic import find_examples
 from streams.review.wording import (
     Standing,
-    describe_draft,
     history,
+    listed,
     moment,
     standings,
     version_name,
 )
 from streams.settings import Connection
 
-app = App(name="patterns", help="Add, list, promote, roll back and remove patterns.")
-_COLUMNS = ("Pattern", "Version", "State", "Examples", "Counter", "Changed", "By", "Reason")
+app = App(name="patterns", help="Add, list, promote, roll back, remove and restore patterns.")
+_COLUMNS = ("Pattern", "Version", "State", "Examples", "Negatives", "Changed", "By", "Reason")
 
 
 @app.command
 def add(
     name: str,
     *files: Path,
+    session: Names = None,
+    player: Names = None,
+    lane: Lane | None = None,
     shadow: Flag = False,
-    dry_run: Flag = False,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Publish a pattern from a few example sessions, or a new version of it.
@@ -53,39 +56,39 @@ def add(
         Tables of points, or NetEase folders. The examples are the sessions labelled NAME, or if
         there are none, all that are not `human`. If the game has no reference yet, any `human`
         sessions become it. A `z` column means avatars.
+    session
+        Take this past session as an example. Repeat it for several.
+    player
+        Take this player's latest sessions as examples. Repeat it for several.
+    lane
+        For --session and --player, where both lanes have them.
     shadow
         Send its alerts to the shadow topic until it is promoted. A live version stays live.
-    dry_run
-        Only show how it does on its examples and on the reference.
-    reason
-        Recorded with the change.
     """
     connection = connection or Connection()
     check_name(name)
-    require_files(files)
+    if files or not (session or player):
+        require_files(files)
+        lane = lane_of_files(files)
     labels = Counter(each.label for each in read_files(files))
-    wanted = example_labels(name, labels)
-    records.check_count(sum(labels[label] for label in wanted))
-    examples = [each for each in read_files(files) if each.label in wanted]
-    with open_publisher(connection, lane_of_files(files)) as publisher:
-        if labels[HUMAN] and (dry_run or publisher.has_reference()):
+    wanted = example_labels(name, labels) if files else set()
+    if files:
+        records.check_count(sum(labels[label] for label in wanted))
+    examples: list[tuple[Play, str]] = [
+        (each.points, each.player) for each in read_files(files) if each.label in wanted
+    ]
+    if session or player:
+        lane, past = find_examples(connection, lane, session or [], player or [])
+        say(f"Examples from past play{listed([each.session for each in past])}")
+        examples += [(each.play, each.account) for each in past]
+    with editing(connection, lane or Lane.TOUCHES) as editor:
+        if labels[HUMAN] and (change.dry_run or editor.publisher.has_reference()):
             say("The game's reference is unchanged; `tapwatch reference` replaces it.")
         elif labels[HUMAN]:
             humans = (each for each in read_files(files) if each.label == HUMAN)
-            publish_humans(publisher, humans, reason)
-        draft = publisher.draft(name, [e.points for e in examples], [e.player for e in examples])
-        show_and_publish(publisher, draft, reason, shadow, dry_run)
-
-
-def show_and_publish(
-    publisher: Publisher, draft: Draft, reason: str, shadow: bool, dry_run: bool
-) -> None:
-    say(*describe_draft(publisher, draft))
-    if dry_run:
-        return say("Nothing was published.")
-    version, count = publisher.publish(draft, reason, shadow), len(draft.manifest.blobs)
-    where = " in shadow" if shadow else ""
-    return say(f"Published {draft.name}{where}, version {version}, from {count} example sessions.")
+            say(*publish_reference(editor, humans, change.options).lines)
+        draft = editor.publisher.draft(name, [e[0] for e in examples], [e[1] for e in examples])
+        say(*publishing.publish(editor, draft, change.options, shadow).lines)
 
 
 @app.command(name="list")
@@ -104,11 +107,15 @@ def list_patterns(*, connection: Connection | None = None) -> None:
 
 @app.command
 def promote(
-    name: str, *, lane: Lane | None = None, reason: str = "", connection: Connection | None = None
+    name: str,
+    *,
+    lane: Lane | None = None,
+    change: Change = PLAINLY,
+    connection: Connection | None = None,
 ) -> None:
     """Make a pattern's version in shadow the live one."""
-    with publisher_of(name, lane, connection) as publisher:
-        say(f"{name} is live, at version {publisher.promote(name, reason)}.")
+    with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
+        say(*publishing.promote(editor, name, change.options).lines)
 
 
 @app.command
@@ -117,18 +124,18 @@ def rollback(
     *,
     to: int | None = None,
     lane: Lane | None = None,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
-    """Go back to a pattern's earlier examples, and retract the alerts of the later ones.
+    """Go back to a pattern's earlier examples, and retract the alerts that only later ones raise.
 
     Parameters
     ----------
     to
-        Exactly this version instead, counter-examples and all. 0 is the shipped one.
+        Exactly this version instead, with its own negatives. 0 is the shipped one.
     """
-    with publisher_of(name, lane, connection) as publisher:
-        say(roll_back(publisher, name, reason, to))
+    with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
+        say(*roll_back(editor, name, change.options, to).lines)
 
 
 @app.command
@@ -137,15 +144,12 @@ def retract(
     version: int,
     *,
     lane: Lane | None = None,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
-    """Retract the alerts that still stand of a version which is no longer live."""
-    with publisher_of(name, lane, connection) as publisher:
-        if publisher.in_force().versions.get(name) == version:
-            raise TapwatchError(f"version {version} of {name} is live; roll it back or remove it")
-        publisher.require_known(name)
-        say(f"Alerts retracted: {retract_versions(publisher, name, [version], reason):,}.")
+    """Retract the alerts of a version that is no longer live, unless a live one raises them too."""
+    with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
+        say(*retract_version(editor, name, version, change.options).lines)
 
 
 @app.command
@@ -154,7 +158,7 @@ def remove(
     *,
     shadow: Flag = False,
     lane: Lane | None = None,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Stop a pattern's alerts, and leave those that it raised. Shipped ones can be removed too.
@@ -162,15 +166,32 @@ def remove(
     Parameters
     ----------
     shadow
-        Only its version in shadow.
+        Its version in shadow, and not its live one.
     lane
         By default the one that has a pattern of this name.
-    reason
-        Recorded with the change.
     """
-    with publisher_of(name, lane, connection) as publisher:
-        publisher.remove_pattern(name, reason, shadow)
-    say(f"Removed {name}{' from shadow' if shadow else ''}.")
+    with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
+        say(*publishing.remove(editor, name, change.options, shadow).lines)
+
+
+@app.command
+def restore(
+    name: str,
+    *,
+    shadow: Flag = False,
+    lane: Lane | None = None,
+    change: Change = PLAINLY,
+    connection: Connection | None = None,
+) -> None:
+    """Bring back a pattern that was removed.
+
+    Parameters
+    ----------
+    shadow
+        The last version that was taken out of shadow.
+    """
+    with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
+        say(*publishing.restore(editor, name, change.options, shadow).lines)
 
 
 @app.command

@@ -1,37 +1,39 @@
 """`tapwatch reference`."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
+from detector.core.references import Member
 from detector.errors import TapwatchError
-from detector.points import HUMAN, Recording
-from streams.commands.common import open_publisher, say
+from detector.points import HUMAN
+from streams.base.tables import print_table
+from streams.commands.common import PLAINLY, Change, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
 from streams.lanes import Lane
-from streams.patterns.publisher import Publisher
-from streams.review.archive import Archive
+from streams.review.changes import Editor
+from streams.review.references import choose_members, publish_reference
 from streams.review.rollback import roll_back_reference
-from streams.review.sampling import sample_sessions
-from streams.review.wording import describe_reference
+from streams.review.sampling import Seen
+from streams.review.traffic import MESSAGES
+from streams.review.wording import listed, members_named
 from streams.settings import Connection
-
-LIVE_MESSAGES = 2_000_000
 
 
 def reference(
     *files: Path,
     live: Flag = False,
     segment: Names = None,
+    exclude: Names = None,
     sessions: Annotated[int, Parameter(validator=Number(gte=1, lte=10_000))] = 3000,
-    messages: Annotated[int, Parameter(validator=Number(gte=1))] = LIVE_MESSAGES,
+    messages: Annotated[int, Parameter(validator=Number(gte=1))] = MESSAGES,
+    members: Flag = False,
     rollback: Flag = False,
     lane: Lane = Lane.TOUCHES,
-    reason: str = "",
+    change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Publish a game's reference: the ordinary play that every head is fitted against.
@@ -42,61 +44,75 @@ def reference(
         Tables of points, or NetEase folders. Sessions labelled `human` or not at all are used.
         A `z` column means avatars.
     live
-        Instead, sample the input topic, leaving out the players whom an alert accuses.
+        Instead, draw from recent play, and leave out whoever is under suspicion.
     segment
         With --live, only this segment. Repeat it for several.
+    exclude
+        Leave out this player or session. Repeat it for several.
     sessions
         With --live, the most sessions to draw.
     messages
-        With --live, how many of the latest messages to draw them from.
+        With --live and no history, how many of the latest messages to draw them from.
+    members
+        List every session that it holds or leaves out. Alone, list the reference in force.
     rollback
-        Instead, go back to the reference before this one, and retract this one's alerts.
+        Instead, go back to the reference before, and retract the alerts that only this one raises.
     lane
-        For --live and --rollback.
-    reason
-        Recorded with the change.
+        Where no file tells it.
     """
-    if bool(files) + live + rollback > 1 or (segment and not live):
+    sources = bool(files) + live + rollback
+    if sources > 1 or (segment and not live) or (exclude and not (files or live)):
         raise TapwatchError("give files, or --live and any --segment, or --rollback")
-    if not (live or rollback):
+    if files or not (sources or members):
         require_files(files)
-    with open_publisher(connection, lane_of_files(files) if files else lane) as publisher:
+    excluded = set(exclude or ())
+    with editing(connection, lane_of_files(files) if files else lane) as editor:
         if rollback:
-            say(roll_back_reference(publisher, reason))
-        elif live:
-            drawn = _unaccused(publisher.connection, segment or [], sessions, messages)
-            publish_humans(publisher, drawn, reason)
-        else:
-            humans = (each for each in read_files(files) if each.label in (HUMAN, None))
-            publish_humans(publisher, humans, reason)
+            return say(*roll_back_reference(editor, change.options).lines)
+        if live:
+            drawn = editor.known.traffic.recent(sessions, segment or (), messages)
+            return _publish_drawn(editor, drawn, excluded, change, members)
+        if not files:
+            return _list_in_force(editor)
+        humans = (
+            each
+            for each in read_files(files)
+            if each.label in (HUMAN, None) and excluded.isdisjoint([each.player, each.session])
+        )
+        outcome = publish_reference(editor, humans, change.options)
+        _list(outcome.members, members)
+        return say(*outcome.lines)
 
 
-def publish_humans(publisher: Publisher, humans: Iterable[Recording], reason: str) -> None:
-    """Publish a reference, and name the patterns that cannot be fitted against it."""
-    sessions = 0
+def _publish_drawn(
+    editor: Editor, drawn: list[Seen], excluded: set[str], change: Change, listing: bool
+) -> None:
+    if not drawn:
+        raise TapwatchError(f"{editor.known.traffic.source} holds no such session to sample")
+    humans, left_out = choose_members(editor, drawn, excluded)
+    say(f"Drew {len(drawn):,} sessions from {editor.known.traffic.source}.")
+    for cause, some in left_out.items():
+        names = members_named(Member(each.session, each.account) for each in some)
+        say(f"Left out {len(some):,}, as {cause}{listed(names, len(names) if listing else 50)}")
+    if unknown := excluded.difference(*({each.account, each.session} for each in drawn)):
+        say(f"Excluded, but not among those drawn{listed(sorted(unknown))}")
+    if not humans:
+        raise TapwatchError("every session that was drawn has been left out")
+    outcome = publish_reference(editor, humans, change.options, left_out)
+    _list(outcome.members, listing)
+    say(*outcome.lines)
 
-    def counted() -> Iterator[Recording]:
-        nonlocal sessions
-        for recording in humans:
-            sessions += 1
-            yield recording
 
-    version = publisher.publish_reference(counted(), reason)
-    say(f"Published the reference, version {version}, from {sessions:,} human sessions.")
-    say(*describe_reference(publisher))
-    for path, cause in publisher.in_force().refused.items():
-        say(f"{path.rpartition('/')[2]} does not fit this reference: {cause}")
+def _list(members: list[Member], whole: bool) -> None:
+    if whole:
+        print_table(("Member", "Player"), members)
+    elif members:
+        say(f"Members (--members lists them all){listed(members_named(members))}")
 
 
-def _unaccused(
-    connection: Connection, segments: list[str], sessions: int, messages: int
-) -> list[Recording]:
-    findings = Archive(trajectories=False).read(connection, connection.topics.alerts)
-    accused = {each.alert.player or each.alert.session for each in findings if each.stands}
-
-    def wanted(session: str, player: str | None, segment: str | None) -> bool:
-        return (player or session) not in accused and (not segments or segment in segments)
-
-    if drawn := sample_sessions(connection, sessions, messages, wanted):
-        return drawn
-    raise TapwatchError(f"{connection.input_topic} holds no such session to sample")
+def _list_in_force(editor: Editor) -> None:
+    if (found := editor.publisher.fitter.reference()[1]) is None:
+        raise TapwatchError("the game has no reference; publish one from files or with --live")
+    if not (members := editor.publisher.scorer.describe_reference(found)["members"]):
+        raise TapwatchError("this reference is from a release that did not keep its members' names")
+    _list(members, True)

@@ -9,10 +9,11 @@ from werkzeug import Response
 from detector.errors import RefusedError, TapwatchError
 from streams.console.views import render_cluster, state
 from streams.lanes import Lane
-from streams.review import players
-from streams.review.retractions import mark_wrong
+from streams.review import players, publishing
+from streams.review.changes import Editor, Options
+from streams.review.clearing import clear
 from streams.review.rollback import roll_back
-from streams.review.wording import describe_draft, marked_wrong, moment
+from streams.review.wording import describe_draft, moment
 
 actions = Blueprint("actions", __name__)
 
@@ -36,16 +37,18 @@ def publish() -> Response | str:
         if name in publisher.fitter.heads().versions:
             facts.append(f"{name} is live already: these examples would replace its own.")
         return render_cluster(shown, chosen, form=form, facts=facts)
-    version = publisher.publish(draft, _reason(), shadow := form["step"] == "shadow")
-    said = f"Published {name}{' in shadow' if shadow else ''}, version {version}."
+    outcome = publishing.publish(
+        Editor(publisher), draft, Options(_reason()), form["step"] == "shadow"
+    )
+    said, shadow = " ".join(outcome.done), outcome.shadow
     return _done(said, "pages.alerts", pattern=name, shadow=1 if shadow else None)
 
 
 @actions.post("/alerts/<alert_id>/wrong")
 def wrong(alert_id: str) -> Response:
     finding = state().finding(alert_id)
-    version = mark_wrong(state().publishers[finding.alert.lane], finding, _reason())
-    return _done(marked_wrong(finding.alert.pattern, version), "pages.alert", alert_id=alert_id)
+    outcome = clear(Editor(state().publishers[finding.alert.lane]), [finding], Options(_reason()))
+    return _done(" ".join(outcome.done), "pages.alert", alert_id=alert_id)
 
 
 @actions.post("/patterns")
@@ -53,16 +56,16 @@ def change_pattern() -> Response:
     if (lane := request.form.get("lane", type=Lane)) is None:
         abort(400, "There is no such lane.")
     publisher, name, action = state().publishers[lane], request.form["name"], request.form["action"]
+    editor, options = Editor(publisher), Options(_reason())
     if action == "promote":
-        said = f"{name} is live, at version {publisher.promote(name, _reason())}."
+        outcome = publishing.promote(editor, name, options)
     elif action == "rollback":
-        said = str(roll_back(publisher, name, _reason()))
+        outcome = roll_back(editor, name, options)
     elif action in ("remove", "drop"):
-        publisher.remove_pattern(name, _reason(), shadow=action == "drop")
-        said = f"Removed {name}{' from shadow' if action == 'drop' else ''}."
+        outcome = publishing.remove(editor, name, options, shadow=action == "drop")
     else:
         abort(400, "There is no such action.")
-    return _done(said, "pages.patterns")
+    return _done(" ".join(outcome.done), "pages.patterns")
 
 
 @actions.post("/exempt")

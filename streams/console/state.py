@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from detector.core.pooling import Floats
+from detector.core.sketches import points_of
 from detector.errors import TapwatchError
 from streams.lanes import Lane
 from streams.messages import Alert
@@ -21,7 +22,7 @@ from streams.reader import AlertReader
 from streams.review.archive import Archive, Finding, not_forgotten
 from streams.review.discovery import group, known_as, named_patterns, suspects
 from streams.review.drawing import Drawing, draw
-from streams.review.sampling import sample_sessions
+from streams.review.traffic import Traffic
 from streams.settings import Connection
 from streams.worker.drift.rates import Rate, Report, ReportReader, rates
 
@@ -118,14 +119,14 @@ class ConsoleState:
         path = records.patterns(alert.lane) + alert.pattern
         names = self.catalog.manifest(path, alert.pattern_version).blobs
         blobs = [self.catalog.blobs[name] for name in names if name in self.catalog.blobs]
-        return [draw(records.unpack_example(blob)) for blob in blobs[:_SHOWN_EXAMPLES]]
+        return [draw(points_of(records.unpack_example(blob))) for blob in blobs[:_SHOWN_EXAMPLES]]
 
     def ordinary(self, lane: Lane) -> Drawing | None:
         """A recent session of a player with no alert. The reference holds no points to draw."""
         when, drawn = self._ordinary.get(lane, (0, []))
         if not drawn or time.monotonic() - when > _ORDINARY_SECONDS:
-            sample = sample_sessions(self.connection.for_lane(lane), 40, 4000)
-            drawn = [(each.player, draw(each.points)) for each in sample]
+            sample = Traffic(self.connection.for_lane(lane), self.catalog).recent(40, messages=4000)
+            drawn = [(each.account, draw(points_of(each.play))) for each in sample]
             drawn.sort(key=lambda each: -len(each[1].strokes))
             self._ordinary[lane] = time.monotonic(), drawn
         alerted = {each.alert.player or each.alert.session for each in self.findings}

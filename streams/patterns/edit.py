@@ -1,25 +1,44 @@
 """One change to the pattern topic, worked out as records from what the topic holds."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from streams.kafka.transactions import Record
 from streams.patterns import records
-from streams.patterns.catalog import Catalog
+from streams.patterns.fitter import Fitter
 from streams.patterns.records import Entry, Manifest, Pointer
 
 
 class Edit:
-    """Collects records in the order in which readers must meet them: a pointer after its parts."""
+    """Collects records in the order in which readers must meet them: a pointer after its parts.
 
-    def __init__(self, catalog: Catalog, author: str, reason: str, time: float) -> None:
-        self.catalog = catalog
-        self.signed: dict[str, Any] = {"author": author, "reason": reason[:2000], "time": time}
+    `others` are records for other topics, which are committed in the same transaction.
+    """
+
+    def __init__(self, fitter: Fitter, author: str, reason: str) -> None:
+        self.fitter, self.catalog = fitter, fitter.catalog
+        self.patterns = records.patterns(fitter.lane)
+        self.reference_path = records.references(fitter.lane) + fitter.scorer.model
+        self.author, self.reason, self.time = author, reason[:2000], time.time()
+        self.signed: dict[str, Any] = {"author": author, "reason": self.reason, "time": self.time}
+        self.clear()
+
+    def clear(self) -> None:
+        """Drop all that has been collected."""
         self.records: dict[str, bytes | None] = {}
+        self.others: list[Record] = []
         self._versions: dict[str, int] = {}
-        self._entries = records.last_number(catalog.log)
+        self._entries = records.last_number(self.catalog.log)
+        self._result: Fitter | None = None
+
+    def result(self) -> Fitter:
+        """The fitter of the topic as this edit would leave it."""
+        self._result = (self._result or self.fitter).after(self.records)
+        return self._result
 
     def put(self, key: str, value: msgspec.Struct | None) -> None:
         self.records[key] = None if value is None else msgspec.json.encode(value)
@@ -27,10 +46,27 @@ class Edit:
     def store(self, blobs: Mapping[str, bytes | None]) -> None:
         self.records |= {records.BLOB + name: blob for name, blob in blobs.items()}
 
+    def store_chunks(self, encoded: bytes) -> tuple[str, ...]:
+        """Store a reference in pieces that fit a record, and return their names."""
+        size = records.CHUNK_BYTES
+        chunks = [encoded[start : start + size] for start in range(0, len(encoded), size)]
+        names = tuple(map(records.digest, chunks))
+        self.store(dict(zip(names, chunks, strict=True)))
+        return names
+
     def note(self, action: str, subject: str) -> None:
         self._entries += 1
         entry = Entry(action=action, subject=subject, **self.signed)
         self.put(f"{records.LOG}{self._entries}", entry)
+
+    def waive(self, kind: str, names: set[str], seconds: float) -> None:
+        """Add a waiver for each session or segment, and delete the waivers that have run out."""
+        for key, waiver in self.catalog.waivers.items():
+            if waiver.until < self.time:
+                self.put(key, None)
+        for name in names:
+            key = records.waiver_key(kind, self.fitter.lane, name)
+            self.put(key, records.Waiver(until=self.time + seconds, time=self.time))
 
     def add_version(self, path: str, manifest: Manifest) -> int:
         version = self._versions.get(path, self.catalog.next_version(path) - 1) + 1
@@ -40,7 +76,7 @@ class Edit:
         return version
 
     def revise(self, path: str, version: int, **changes: Any) -> int:
-        """Add a version that differs from another by counter-examples, or by forgotten ones."""
+        """Add a version that differs from another by its negatives, or by forgotten examples."""
         manifest, origin = self.catalog.manifest(path, version), self.catalog.origin(path, version)
         return self.add_version(path, replace(manifest, origin=origin, **changes))
 

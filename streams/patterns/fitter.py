@@ -54,7 +54,12 @@ class Fitter:
 
         def load(version: int) -> Any:
             blobs, _ = self.catalog.contents(path, version)
-            return self._once((path, version), lambda: self.scorer.open_reference(b"".join(blobs)))
+            key = (
+                path,
+                version,
+                self.catalog.manifest(path, version).blobs,
+            )  # Forgetting edits it.
+            return self._once(key, lambda: self.scorer.open_reference(b"".join(blobs)))
 
         candidates = pointers[model].candidates if model in pointers else ()
         if found := self._first(path, candidates, load):
@@ -76,15 +81,15 @@ class Fitter:
 
     def version(self, name: str, version: int) -> Any:
         """The head of one version of a pattern, in force or not. Raises TapwatchError."""
-        basis, reference = self.reference()
+        reference = self.reference()[1]
         if version == SHIPPED:
             if name not in (shipped := self.shipped()):
                 raise RefusedError("this model ships no such pattern")
             return shipped[name]
         path = records.patterns(self.lane) + name
         contents = self.catalog.contents(path, version)
-        key = (path, version, basis, *map(len, contents))  # Forgetting shortens a version.
-        return self._once(key, lambda: self.fit(name, *contents, reference))
+        key = (path, version, *map(len, contents))  # Forgetting shortens a version.
+        return self._against(reference, key, lambda: self.fit(name, *contents, reference))
 
     def heads(self) -> Heads:
         """Raises NoReferenceError."""
@@ -115,8 +120,8 @@ class Fitter:
         )
 
     def shipped(self) -> dict[str, Any]:
-        basis, reference = self.reference()
-        return self._once(("shipped", basis), lambda: self.scorer.shipped_heads(reference))
+        reference = self.reference()[1]
+        return self._against(reference, ("shipped",), lambda: self.scorer.shipped_heads(reference))
 
     def _decile(self, head: Any, reference: Any) -> float:
         def describe() -> tuple[Any, float]:  # Holding the head keeps its id from being reused.
@@ -134,6 +139,10 @@ class Fitter:
             except Exception as error:  # Whatever it is, one update must not stop every worker.
                 self._refused.setdefault(path, f"version {version}: {error}")
         return None
+
+    def _against(self, reference: Any, key: tuple[Any, ...], make: Callable[[], T]) -> T:
+        """Make it once for each reference. Holding the reference keeps its id from being reused."""
+        return self._once((*key, id(reference)), lambda: (reference, make()))[1]
 
     def _once(self, key: tuple[Any, ...], make: Callable[[], T]) -> T:
         self._wanted.add(key)

@@ -1,37 +1,36 @@
-"""Publishing references and patterns."""
+"""Writing to the pattern topic."""
 
 import getpass
+import random
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from itertools import zip_longest
-from typing import Any, Self
+from typing import Self, TypeVar
 
-from detector.errors import RefusedError, TapwatchError
-from detector.interface import ANOMALY
-from detector.points import Points, Recording
+from detector.core.references import Human
+from detector.core.sketches import Play
+from detector.errors import TapwatchError
 from streams.kafka.clients import explained
 from streams.kafka.lookup import require_pattern_topic
-from streams.kafka.transactions import Record, Writer
-from streams.patterns import records
+from streams.kafka.transactions import FencedError, Record, Writer
+from streams.patterns import records, versions
 from streams.patterns.catalog import Follower
 from streams.patterns.edit import Edit
 from streams.patterns.fitter import Fitter
-from streams.patterns.heads import SHIPPED, AnyScorer, Heads
+from streams.patterns.heads import AnyScorer, Heads
 from streams.patterns.names import check_name
-from streams.patterns.records import Manifest, Pointer
+from streams.patterns.records import Manifest
+from streams.patterns.versions import Draft
 from streams.settings import Connection
 
+T = TypeVar("T")
+_ATTEMPTS = 50
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8
 
-@dataclass(frozen=True)
-class Draft:
-    """A pattern that has been fitted, and not yet written."""
 
-    name: str
-    manifest: Manifest
-    blobs: dict[str, bytes]
-    head: Any
+class StaleError(TapwatchError):
+    """What a change was meant for has been changed by someone else."""
 
 
 class Publisher:
@@ -39,6 +38,7 @@ class Publisher:
 
     The topics must exist (`prepare_topics`; a worker calls it). Every method raises TapwatchError,
     and returns once the change is committed. An `Observer` tells when a worker has it in force.
+    It does not check a change against past sessions; `streams.review.changes.Editor` does.
     """
 
     def __init__(self, connection: Connection, scorer: AnyScorer) -> None:
@@ -58,37 +58,32 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self._follower.close()
 
-    def publish_reference(self, humans: Iterable[Recording], reason: str = "") -> int:
+    def publish_reference(self, humans: Iterable[Human], reason: str = "") -> int:
         """Make these sessions the game's reference, and return its version. Raises RefusedError."""
-        encoded, size = self.scorer.encode_reference(humans), records.CHUNK_BYTES
-        self.scorer.open_reference(encoded)  # An unusable one would keep workers unready.
-        chunks = [encoded[start : start + size] for start in range(0, len(encoded), size)]
-        names, path = tuple(map(records.digest, chunks)), self.reference_path
-        with self.editing(reason) as edit:
-            edit.store(dict(zip(names, chunks, strict=True)))
-            version = edit.add_version(path, Manifest(blobs=names))
-            edit.advance(path, self.catalog.pointers.get(path, records.UNUSED), version)
-            edit.note(f"published version {version}", path)
-        return version
+        encoded = self.encode_reference(humans)
+        return self.commit(lambda edit: versions.publish_reference(edit, encoded), reason)
 
-    def publish_pattern(self, name: str, examples: Sequence[Points], reason: str = "") -> int:
+    def publish_pattern(self, name: str, examples: Sequence[Play], reason: str = "") -> int:
         """Put a pattern in force, and return its version. After RefusedError nothing is written."""
-        return self.publish(self.draft(name, examples), reason)
+        return self.commit(lambda edit: versions.publish(edit, self.draft(name, examples)), reason)
+
+    def encode_reference(self, humans: Iterable[Human]) -> bytes:
+        encoded = self.scorer.encode_reference(humans)
+        self.scorer.open_reference(encoded)  # An unusable one would keep workers unready.
+        return encoded
 
     def draft(
-        self, name: str, examples: Sequence[Points], players: Sequence[str | None] = ()
+        self, name: str, examples: Sequence[Play], players: Sequence[str | None] = ()
     ) -> Draft:
-        """Fit a pattern's next version, which keeps its counter-examples. Raises RefusedError.
+        """Fit a pattern's next version, which keeps its negatives. Raises RefusedError.
 
         Only an example whose player is given can later be forgotten.
         """
-        check_name(name)
-        if name.lower() == ANOMALY:
-            raise RefusedError(f"{ANOMALY!r} is the name of cheats that have none; choose another")
-        records.check_count(len(examples))
-        blobs = [records.pack_example(points) for points in examples]
-        names = tuple(map(records.digest, blobs))
         self.catch_up()
+        check_name(name, self.fitter.names())
+        records.check_count(len(examples))
+        blobs = [records.pack_example(play) for play in examples]
+        names = tuple(map(records.digest, blobs))
         old = self.catalog.latest(self.patterns + name)
         owners = {
             n: records.player_hash(player) for n, player in zip_longest(names, players) if player
@@ -99,47 +94,24 @@ class Publisher:
         manifest = Manifest(blobs=names, negatives=negatives, owners=old.owners | owners)
         return Draft(name, manifest, dict(zip(names, blobs, strict=True)), head)
 
-    def publish(self, draft: Draft, reason: str = "", shadow: bool = False) -> int:
-        """In shadow, any live version stays in force beside the new one."""
-        path = self.patterns + draft.name
-        with self.editing(reason) as edit:
-            edit.store(draft.blobs)
-            version = edit.add_version(path, draft.manifest)
-            if shadow:
-                edit.point(path, self.pointer(draft.name), trial=version)
-            else:
-                edit.advance(path, self.pointer(draft.name), version)
-            edit.note(f"published version {version}{' in shadow' if shadow else ''}", path)
-        return version
+    def commit(
+        self, plan: Callable[[Edit], T], reason: str = "", expect: Mapping[str, str] | None = None
+    ) -> T:
+        """Commit what `plan` puts in an edit, unless it raises, and return what it returns.
 
-    def promote(self, name: str, reason: str = "") -> int:
-        """Make the version in shadow the live one."""
-        with self.editing(reason) as edit:
-            version = self._trial(name)
-            self.fitter.version(name, version)  # The reference may have changed since.
-            edit.advance(self.patterns + name, self.pointer(name), version, trial=None)
-            edit.note(f"promoted version {version}", self.patterns + name)
-        return version
-
-    def remove_pattern(self, name: str, reason: str = "", shadow: bool = False) -> None:
-        """Take a pattern, or just its version in shadow, out of force. Its versions stay."""
-        with self.editing(reason) as edit:
-            self.require_known(name)
-            path, pointer = self.patterns + name, self.pointer(name)
-            edit.point(path, pointer, trial=None, state=pointer.state if shadow else "removed")
-            edit.note(
-                f"took version {self._trial(name)} out of shadow" if shadow else "removed", path
-            )
-
-    def pointer(self, name: str) -> Pointer:
-        """A pattern's, or what stands for one where it has never been changed."""
-        if pointer := self.catalog.pointers.get(self.patterns + name):
-            return pointer
-        return Pointer(version=SHIPPED) if name in self.fitter.shipped() else records.UNUSED
-
-    def require_known(self, name: str) -> None:
-        if name not in (known := {*self.catalog.named(self.patterns), *self.fitter.shipped()}):
-            raise TapwatchError(f"no pattern is named {name!r}; there are {sorted(known)}")
+        If another publisher writes first, the plan is made again from what the topic then holds.
+        `expect` maps keys to the `Catalog.stamp` that they must still have, or it is StaleError.
+        """
+        for attempt in range(_ATTEMPTS):
+            self.catch_up()
+            if any(self.catalog.stamp(key) != stamp for key, stamp in (expect or {}).items()):
+                raise StaleError("someone else has changed this meanwhile; look at it again")
+            seen = self.catalog.records_read
+            result = plan(edit := Edit(self.fitter, self.author, reason))
+            if not (edit.records or edit.others) or self._write(edit, seen):
+                return result
+            time.sleep(random.uniform(0, min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)))
+        raise TapwatchError(f"others keep writing to {self._topic}; nothing was changed")
 
     def has_reference(self) -> bool:
         """Whether the game has one for this model."""
@@ -161,26 +133,28 @@ class Publisher:
             while self._follower.poll(0):
                 pass
 
-    @contextmanager
-    def editing(self, reason: str, others: Sequence[Record] = ()) -> Iterator[Edit]:
-        """Commit the block's edit and `others` together, unless it raises.
+    def _write(self, edit: Edit, seen: int) -> bool:
+        """Write the edit if the topic still has only the `seen` records, and say whether it did.
 
         Other publishers are fenced before the topic is read, so no number is ever used twice.
         """
+        self.catch_up()  # Fencing may abort another's transaction, so do not do it in vain.
+        if self.catalog.records_read != seen:
+            return False
+        sent = [Record(self._topic, key.encode(), value, 0) for key, value in edit.records.items()]
         writer = Writer(self.connection, f"{self._topic}.publisher")
-        with explained(f"write to {self._topic}"), closing(writer):
-            writer.fence()
+        try:
+            with explained(f"write to {self._topic}"), closing(writer):
+                writer.fence()
+                self.catch_up()
+                if self.catalog.records_read != seen:
+                    return False
+                writer.commit(lambda: writer.send([*sent, *edit.others]))
+        except FencedError:  # The commit may have gone through first. Its log entry tells.
             self.catch_up()
-            yield (edit := Edit(self.catalog, self.author, reason, time.time()))
-            sent = [Record(self._topic, k.encode(), value, 0) for k, value in edit.records.items()]
-            writer.commit(lambda: writer.send([*sent, *others]))
+            return any(entry.time == edit.time for entry in self.catalog.log.values())
         self.catch_up()
-
-    def _trial(self, name: str) -> int:
-        self.require_known(name)
-        if (version := self.pointer(name).trial) is None:
-            raise TapwatchError(f"{name} has no version in shadow")
-        return version
+        return True
 
 
 def author_of(connection: Connection) -> str:

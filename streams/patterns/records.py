@@ -21,8 +21,9 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from detector.core.sketches import Play, Sketch
 from detector.errors import FormatError, RefusedError
-from detector.points import POINT, Points
+from detector.points import POINT
 from streams.base.formats import require_format
 from streams.lanes import Lane
 from streams.messages import Alert
@@ -37,6 +38,8 @@ CHUNK_BYTES = 500_000
 FALLBACKS = 5
 SETTLED_ID = 12
 
+_SKETCH = 2
+"""The format of an example that is a sketch. Format 1 holds points."""
 _PACKED = np.dtype([(name, POINT[name].newbyteorder("<")) for name in POINT.names or ()])
 _Blobs = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)]
 
@@ -173,9 +176,16 @@ def player_hash(player: str) -> str:
     return digest(player.encode(errors="backslashreplace"))[:32]
 
 
-def pack_example(points: Points) -> bytes:
+def subject(player: str) -> str:
+    """How the log names a player. It outlives them being forgotten, so it holds only a hash."""
+    return f"player/{player_hash(player)[:12]}"
+
+
+def pack_example(play: Play) -> bytes:
     """Compress a session, or as much of its end as fits: cheating may start late."""
-    points = points[-MAX_EXAMPLE_POINTS:]
+    if isinstance(play, Sketch):
+        return bytes([_SKETCH]) + play.to_bytes()
+    points = play[-MAX_EXAMPLE_POINTS:]
     while True:
         rows = points.astype(_PACKED).view(np.uint8).reshape(-1, _PACKED.itemsize)
         blob = bytes([FORMAT]) + zlib.compress(rows.T.tobytes())  # Columns compress best.
@@ -184,8 +194,10 @@ def pack_example(points: Points) -> bytes:
         points = points[-int(0.95 * len(points) * MAX_EXAMPLE_BYTES / len(blob)) :]
 
 
-def unpack_example(blob: bytes) -> Points:
-    require_format("an example", blob[0], FORMAT)
+def unpack_example(blob: bytes) -> Play:
+    require_format("an example", blob[0], _SKETCH)
+    if blob[0] == _SKETCH:
+        return Sketch.from_bytes(blob[1:])
     inflater = zlib.decompressobj()
     try:
         data = inflater.decompress(blob[1:], MAX_EXAMPLE_POINTS * _PACKED.itemsize + 1)

@@ -1,34 +1,122 @@
-"""The rules by which a pattern goes back a version, or gains a negative."""
+"""The rules of versions. Each function adds its records to an edit, or raises TapwatchError."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from detector.errors import TapwatchError
-from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.edit import Edit
 from streams.patterns.heads import SHIPPED
-from streams.patterns.publisher import Publisher
-from streams.patterns.records import Pointer
+from streams.patterns.records import Manifest, Pointer
 
 
-def point_back(
-    publisher: Publisher, edit: Edit, name: str, to: int | None
-) -> tuple[int | None, list[int]]:
-    """Return the version that is now live, if any, and the versions that are withdrawn."""
-    path, catalog = publisher.patterns + name, publisher.catalog
-    publisher.require_known(name)
-    pointer = publisher.pointer(name)
-    target = _previous(publisher, name, pointer) if to is None else to
-    versions = {each: catalog.origin(path, each) for each in catalog.versions(path)}
-    if to not in (None, SHIPPED, *versions):
-        raise TapwatchError(f"{name} has no version {to}; it has {sorted(versions)}")
-    undone = {versions.get(each) for each in pointer.candidates[:1]}
-    undone |= {origin for each, origin in versions.items() if to is not None and each > to}
-    undone -= {SHIPPED, None if target is None else versions.get(target)}
-    withdrawn = sorted(each for each, origin in versions.items() if origin in undone)
+@dataclass(frozen=True)
+class Draft:
+    """A pattern that has been fitted, and not yet written."""
+
+    name: str
+    manifest: Manifest
+    blobs: dict[str, bytes]
+    head: Any
+
+    @property
+    def digest(self) -> str:
+        """Two drafts have the same digest only if their names and examples are the same."""
+        return records.digest("/".join([self.name, *self.manifest.blobs]).encode())[:16]
+
+
+def pointer_of(edit: Edit, name: str) -> Pointer:
+    if name not in (known := edit.fitter.names()):
+        raise TapwatchError(f"no pattern is named {name!r}; there are {sorted(known)}")
+    return edit.fitter.pointer(name)
+
+
+def publish(edit: Edit, draft: Draft, shadow: bool = False) -> int:
+    """In shadow, any live version stays in force beside the new one. A live one ends any trial."""
+    path, pointer = edit.patterns + draft.name, edit.fitter.pointer(draft.name)
+    edit.store(draft.blobs)
+    version = edit.add_version(path, draft.manifest)
+    dropped = pointer.dropped if pointer.trial is None else pointer.trial
+    if shadow:
+        edit.point(path, pointer, trial=version, dropped=dropped)
+    else:
+        edit.advance(path, pointer, version, trial=None, dropped=dropped)
+    edit.note(f"published version {version}{' in shadow' if shadow else ''}", path)
+    return version
+
+
+def publish_reference(edit: Edit, encoded: bytes) -> int:
+    path = edit.reference_path
+    version = edit.add_version(path, Manifest(blobs=edit.store_chunks(encoded)))
+    edit.advance(path, edit.catalog.pointers.get(path, records.UNUSED), version)
+    edit.note(f"published version {version}", path)
+    return version
+
+
+def promote(edit: Edit, name: str) -> int:
+    """Make the version in shadow the live one."""
+    path, pointer = edit.patterns + name, pointer_of(edit, name)
+    if pointer.trial is None:
+        raise TapwatchError(f"{name} has no version in shadow")
+    edit.fitter.version(name, pointer.trial)  # The reference may have changed since.
+    edit.advance(path, pointer, pointer.trial, trial=None)
+    edit.note(f"promoted version {pointer.trial}", path)
+    return pointer.trial
+
+
+def remove(edit: Edit, name: str, shadow: bool) -> bool:
+    """Take one version out of force, and say whether it was the one in shadow."""
+    path, pointer = edit.patterns + name, pointer_of(edit, name)
+    if not shadow and pointer.live is not None:
+        edit.point(path, pointer, state="removed")
+        edit.note("removed", path)
+        return False
+    if pointer.trial is None:
+        raise TapwatchError(f"{name} has no version in {'shadow' if shadow else 'force'}")
+    edit.point(path, pointer, trial=None, dropped=pointer.trial)
+    edit.note(f"took version {pointer.trial} out of shadow", path)
+    return True
+
+
+def restore(edit: Edit, name: str, shadow: bool) -> tuple[int, bool]:
+    """Undo `remove`. Return the version, and whether it is in shadow."""
+    path, pointer = edit.patterns + name, pointer_of(edit, name)
+    was_live = pointer.version != SHIPPED or name in edit.fitter.shipped()
+    if not shadow and pointer.live is None and was_live:
+        edit.fitter.version(name, pointer.version)
+        edit.point(path, pointer, state="live")
+        edit.note(f"restored version {pointer.version}", path)
+        return pointer.version, False
+    if pointer.dropped is None or (not shadow and pointer.live is not None):
+        raise TapwatchError(
+            f"{name} has no {'dropped' if shadow else 'removed'} version to restore"
+        )
+    edit.fitter.version(name, pointer.dropped)
+    edit.point(path, pointer, trial=pointer.dropped, dropped=pointer.trial)
+    edit.note(f"restored version {pointer.dropped} in shadow", path)
+    return pointer.dropped, True
+
+
+def point_back(edit: Edit, name: str, to: int | None) -> tuple[int | None, list[int]]:
+    """Undo the live version's examples, or go to exactly version `to`.
+
+    Returns the version that is then live, if any, and the versions that are withdrawn.
+    """
+    path, pointer, catalog = edit.patterns + name, pointer_of(edit, name), edit.catalog
+    target = _previous(edit, name, pointer) if to is None else to
+    origins = {each: catalog.origin(path, each) for each in catalog.versions(path)}
+    if to not in (None, SHIPPED, *origins):
+        raise TapwatchError(f"{name} has no version {to}; it has {sorted(origins)}")
+    undone = {origins.get(each) for each in pointer.candidates[:1]}
+    undone |= {origin for each, origin in origins.items() if to is not None and each > to}
+    undone -= {SHIPPED, None if target is None else origins.get(target)}
+    withdrawn = sorted(each for each, origin in origins.items() if origin in undone)
     if target is None:
         edit.point(path, pointer, state="removed")
     else:
-        publisher.fitter.version(name, target)
-        fallbacks = tuple(v for v in pointer.fallbacks if v not in (target, *withdrawn))
+        edit.fitter.version(name, target)
+        fallbacks = tuple(each for each in pointer.fallbacks if each not in (target, *withdrawn))
         if to is None:
             target = _with_negatives(edit, path, target, pointer.version)
         edit.point(path, pointer, version=target, state="live", fallbacks=fallbacks)
@@ -36,26 +124,45 @@ def point_back(
     return target, withdrawn
 
 
-def add_negative(publisher: Publisher, edit: Edit, alert: Alert, version: int, blob: bytes) -> int:
-    """Add a version that has this counter-example too, and no longer has it as an example."""
-    path, name = publisher.patterns + alert.pattern, records.digest(blob)
-    old = edit.catalog.manifest(path, version)
-    blobs = tuple(each for each in old.blobs if each != name)
-    if old.blobs and not blobs:
-        raise TapwatchError(f"this is the only example of {alert.pattern}; roll that back instead")
-    negatives = (*(each for each in old.negatives if each != name), name)[-records.MAX_EXAMPLES :]
-    known = edit.catalog.blobs | {name: blob}
-    examples, honest = ([known[each] for each in names] for names in (blobs, negatives))
-    publisher.fitter.fit(alert.pattern, examples, honest, publisher.fitter.reference()[1])
-    owner = {name: records.player_hash(alert.player)} if alert.player else {}
-    edit.store({name: blob})
-    return edit.revise(path, version, blobs=blobs, negatives=negatives, owners=old.owners | owner)
+def point_reference_back(edit: Edit) -> tuple[int, int]:
+    """Return the version that is then in force, and the one that is withdrawn."""
+    pointer = edit.catalog.pointers.get(path := edit.reference_path)
+    if not pointer or not pointer.fallbacks:
+        raise TapwatchError(f"there is no earlier reference for {edit.fitter.lane}")
+    target, *rest = pointer.fallbacks
+    edit.point(path, pointer, version=target, fallbacks=tuple(rest))
+    edit.note(f"rolled back to version {target}", path)
+    return target, pointer.version
 
 
-def _previous(publisher: Publisher, name: str, pointer: Pointer) -> int | None:
-    if not pointer.candidates:
+def add_negatives(
+    edit: Edit, name: str, negatives: Mapping[bytes, str], not_examples: Collection[str]
+) -> int:
+    """Give a pattern's versions in force these blobs, which map to their players' hashes.
+
+    Returns the new live version, or else the new one in shadow.
+    """
+    path, pointer, revised = edit.patterns + name, edit.fitter.pointer(name), {}
+    blobs = {records.digest(blob): blob for blob in negatives}
+    owners = {each: negatives[blob] for each, blob in blobs.items()}
+    for field, version in {"trial": pointer.trial, "version": pointer.live}.items():
+        if version is not None:
+            old = edit.catalog.manifest(path, version)
+            examples = tuple(each for each in old.blobs if each not in not_examples)
+            if old.blobs and not examples:
+                raise TapwatchError(f"it is the only example of {name}; roll that back instead")
+            honest = (*(each for each in old.negatives if each not in blobs), *blobs)
+            changes = {"negatives": honest[-records.MAX_EXAMPLES :], "owners": old.owners | owners}
+            edit.store(blobs)
+            revised[field] = edit.revise(path, version, blobs=examples, **changes)
+    edit.point(path, pointer, **revised)
+    return max(revised.values())
+
+
+def _previous(edit: Edit, name: str, pointer: Pointer) -> int | None:
+    if pointer.live is None:
         raise TapwatchError(f"{name} has no live version; bring one back with --to")
-    if publisher.catalog.origin(publisher.patterns + name, pointer.version) == SHIPPED:
+    if edit.catalog.origin(edit.patterns + name, pointer.version) == SHIPPED:
         raise TapwatchError(f"{name} has only its shipped examples; use `patterns remove`, or --to")
     return next(iter(pointer.fallbacks), None)
 

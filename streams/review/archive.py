@@ -17,9 +17,11 @@ from detector.errors import FormatError
 from detector.points import POINT, Points, are_positions
 from streams.messages import Alert
 from streams.patterns import records
-from streams.patterns.catalog import Catalog
+from streams.patterns.catalog import Catalog, read_catalog
 from streams.reader import AlertReader
 from streams.settings import Connection
+
+_KEPT = ("passages", "other_matches")
 
 
 @dataclass(eq=False)
@@ -37,12 +39,29 @@ class Finding:
         packed = zlib.compress(msgspec.json.encode(columns), 1)
         reasons = alert.evidence.get("reasons")
         said = list(map(str, reasons)) if isinstance(reasons, list) else []
-        return cls(replace(alert, evidence={}), said, packed)
+        kept = {key: each for key, each in alert.evidence.items() if key in _KEPT and trajectory}
+        return cls(replace(alert, evidence=kept), said, packed)
 
     @property
     def stands(self) -> bool:
         """Whether it accuses its player."""
         return not (self.retraction or self.alert.shadow)
+
+    @property
+    def held_back(self) -> bool:
+        """Whether drift sent it to shadow, and no reviewer has cleared it."""
+        return self.alert.shadow == "drift" and not self.retraction
+
+    @property
+    def cleared(self) -> bool:
+        """Whether a reviewer found the session honest. A rollback's retraction does not say so."""
+        return bool(self.retraction and self.retraction.evidence.get("cleared"))
+
+    def whole(self) -> Alert:
+        """The alert with its reasons and its trajectory."""
+        trajectory = msgspec.json.decode(zlib.decompress(self.packed))
+        unpacked = {"reasons": self.reasons, "trajectory": trajectory}
+        return replace(self.alert, evidence=self.alert.evidence | unpacked)
 
     @cached_property
     def digest(self) -> str:
@@ -87,12 +106,18 @@ class Archive:
                 if self._most and len(self.findings) > self._most:
                     del self.findings[next(iter(self.findings))]
 
-    def read(self, connection: Connection, *topics: str) -> list[Finding]:
-        """Take in all that these topics hold now, and return every finding, the oldest first."""
+    def read(
+        self, connection: Connection, *topics: str, catalog: Catalog | None = None
+    ) -> list[Finding]:
+        """Take in all that these topics hold now, and return the findings, the oldest first.
+
+        Forgotten players are left out, by `catalog` or else by the pattern topic as it is now.
+        """
         for topic in topics:
             with AlertReader(connection, topic=topic) as reader:
                 self.take(reader.read_to_end())
-        return sorted(self, key=lambda finding: finding.alert.time)
+        findings = sorted(self, key=lambda finding: finding.alert.time)
+        return not_forgotten(findings, catalog or read_catalog(connection))
 
 
 @dataclass(frozen=True)
@@ -123,4 +148,8 @@ def rank_players(findings: Iterable[Finding]) -> list[Repeater]:
 
 def not_forgotten(findings: Iterable[Finding], catalog: Catalog) -> list[Finding]:
     """Leave out what a player did before being forgotten, which the topics keep for a while."""
-    return [each for each in findings if not catalog.forgot(each.alert.player, each.alert.time)]
+    return [
+        each
+        for each in findings
+        if not catalog.forgot(each.alert.player or each.alert.session, each.alert.time)
+    ]

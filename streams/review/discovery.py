@@ -1,5 +1,6 @@
 """Grouping suspicious sessions, so that a reviewer can name a cheat and not each of its alerts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -15,6 +16,7 @@ from streams.review.archive import Finding
 T = TypeVar("T")
 MOST_SESSIONS, _MOST_KNOWN = 2000, 200
 EXAMPLES = 12
+_NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]?\d+)?)")
 
 
 def suspects(findings: Sequence[Finding], lane: Lane, pattern: str = ANOMALY) -> list[Finding]:
@@ -61,11 +63,21 @@ def examples_of(members: Sequence[T]) -> list[T]:
 
 
 def shared_reasons(members: Iterable[Sequence[str]], most: int = 3) -> list[str]:
-    """The reasons that a cluster's members give most often, in its most typical one's words."""
-    counts: Counter[str] = Counter()
-    first: dict[str, str] = {}
+    """The reasons that a cluster's members give most often, with the medians of their figures."""
+    kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for reason in (reason for member in members for reason in member):
-        kind = "".join(filter(str.isalpha, reason.partition(";")[0]))[:24]
-        counts[kind] += 1
-        first.setdefault(kind, reason)
-    return [first[kind] for kind, _ in counts.most_common(most)]
+        kinds[tuple(_NUMBER.split(reason.partition(";")[0])[::2])].append(reason)
+    return list(map(_in_the_middle, sorted(kinds.values(), key=len, reverse=True)[:most]))
+
+
+def _in_the_middle(reasons: Sequence[str]) -> str:
+    """Each reason is what was seen, a semicolon, and what players do. Only the figures differ."""
+    parts = zip(*(_NUMBER.split(each.partition(";")[0]) for each in reasons), strict=True)
+    seen = [
+        sorted(same, key=lambda text: float(text.replace(",", "")))[len(same) // 2]
+        if place % 2
+        else same[0]
+        for place, same in enumerate(parts)
+    ]
+    note = f" (median of {len(reasons):,})" if len(seen) > 1 and len(reasons) > 1 else ""
+    return "".join([*seen, note, *reasons[0].partition(";")[1:]])

@@ -1,17 +1,21 @@
 """What the commands and the console say of references, heads and patterns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
 
-from detector.interface import DEFAULT_BUDGET
+from detector.core.references import Member
+from detector.interface import DEFAULT_BUDGET, ReferenceFacts
 from streams.messages import join_label, split_label
 from streams.patterns.catalog import Catalog
 from streams.patterns.heads import SHIPPED, Heads
-from streams.patterns.publisher import Draft, Publisher
+from streams.patterns.publisher import Publisher
 from streams.patterns.records import Entry, Manifest, Pointer
+from streams.patterns.versions import Draft
+
+_MOST_NAMED = 100
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,14 @@ def describe_draft(publisher: Publisher, draft: Draft, budget: float = DEFAULT_B
         lines.append(f"Examples too short to judge: {short}.")
     if odd := facts["examples_set_aside"]:
         lines.append(f"Examples set aside, as unlike the others: {odd}.")
+    if alike := members_named(facts["lookalikes"]):
+        said = f"{len(alike):,} sessions of the reference look like this cheat, and are set aside"
+        lines.append(said + listed(alike, _MOST_NAMED))
     return lines
 
 
-def describe_reference(publisher: Publisher) -> list[str]:
-    """What the game's reference holds, and what it can vouch for, by the rule of three."""
-    facts = publisher.scorer.describe_reference(publisher.fitter.reference()[1])
+def describe_reference(facts: ReferenceFacts) -> list[str]:
+    """What a reference holds, and what it can vouch for, by the rule of three."""
     sessions, rate = facts["sessions"], min(1, 3 / facts["sessions"])
     lines = [
         f"It holds {sessions:,} sessions of {facts['players']:,} players. If a head flags none of"
@@ -87,15 +93,20 @@ def describe_reference(publisher: Publisher) -> list[str]:
             f"The default budget of {DEFAULT_BUDGET:.1%} would take"
             f" {math.ceil(3 / DEFAULT_BUDGET):,} sessions; short of that, thresholds extrapolate."
         )
-    if facts["set_aside"]:
-        lines.append(f"Sessions set aside, as they look like machines: {facts['set_aside']:,}.")
+    if count := facts["set_aside"]:
+        suspects = listed(members_named(facts["suspects"]), _MOST_NAMED)
+        lines.append(f"{count:,} sessions are set aside, as they look like machines{suspects}")
     return lines
 
 
-def marked_wrong(pattern: str, version: int | None) -> str:
-    if version is None:
-        return f"Retracted. {pattern} is unchanged: it is out of force, or no trajectory was kept."
-    return f"Retracted. Version {version} of {pattern} has it as a counter-example."
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """The end of a sentence that has counted these names: a colon and the first few, or a stop."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return f": {', '.join(names[:most])}{more}." if names else "."
+
+
+def members_named(members: Iterable[Member]) -> list[str]:
+    return [name if name == player else f"{name} ({player})" for name, player in members]
 
 
 def version_name(version: int | None) -> str:

@@ -7,6 +7,7 @@ from detector.interface import Looks
 from streams.lanes import Lane
 from streams.messages import Alert, Shadow, alert_id, join_label, split_label
 from streams.patterns.heads import Heads
+from streams.patterns.records import CLEARED
 from streams.worker.batch import Batch
 from streams.worker.drift.guard import DriftGuard
 
@@ -26,7 +27,7 @@ class Alerter:
             rivals: dict[tuple[Shadow | None, str], list[int]] = {}
             for column in matches:  # Heads compete where their alerts would go; a trial runs alone.
                 head = looks.patterns[column]
-                shadow = self._route(batch, upload, head, heads)
+                shadow = self._route(batch, upload, head, heads, bool(looks.plain[look]))
                 rivals.setdefault((shadow, head if split_label(head)[0] else ""), []).append(column)
             for (shadow, trial), columns in rivals.items():
                 alerted = [
@@ -38,12 +39,15 @@ class Alerter:
                 if (chosen := looks.new_alert(look, columns, alerted)) is not None:
                     yield upload, self._alert(batch, looks, heads, look, chosen, columns, shadow)
 
-    def _route(self, batch: Batch, upload: int, head: str, heads: Heads) -> Shadow | None:
+    def _route(
+        self, batch: Batch, upload: int, head: str, heads: Heads, plain: bool
+    ) -> Shadow | None:
         """Say why this head's alert goes to the shadow topic, or return None if it does not."""
-        session = batch.sessions[upload]
-        if heads.exempts(session.player, batch.records[upload].timestamp):
+        session, now = batch.sessions[upload], batch.records[upload].timestamp
+        cleared = heads.waivers and heads.waives(CLEARED, self._lane, batch.name(upload), now)
+        if cleared or heads.exempts(session.player, now):
             return "exempt"
-        muted = self._guard.mutes(head, heads, batch.partitions[upload], session)
+        muted = self._guard.mutes(head, heads, batch.partitions[upload], session, plain)
         return "drift" if muted else split_label(head)[0]
 
     def _alert(

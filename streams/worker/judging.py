@@ -19,6 +19,7 @@ from streams.worker.drift.guard import DriftGuard
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
 from streams.worker.summaries import Summariser
+from streams.worker.withdrawal import LateAlerts
 
 _EXPIRED_AT_ONCE = 2000
 _DECODED_AT_ONCE = 256
@@ -41,6 +42,7 @@ class Judge:
         self._metrics, self._observer = metrics, observer
         self._alerter = Alerter(settings.lane, scorer.model, self.guard)
         self._summariser = summariser
+        self.late = LateAlerts(settings, scorer)
         self._unjudged, self._rejected = Throttle("session not judged"), Throttle("rejected")
 
     def reset(self) -> None:
@@ -96,6 +98,7 @@ class Judge:
         for upload, alert in self._alerter.alerts(batch, looks, heads):
             record = batch.records[upload]
             batch.partitions[upload].alert(record.key or b"", batch.sessions[upload], alert)
+            self.late.remember(alert, self.slots, batch.slots[upload])
             if alert.shadow:
                 self._metrics.shadowed(alert.pattern, alert.shadow)
             else:

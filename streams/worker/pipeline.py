@@ -63,6 +63,9 @@ class Pipeline:
         runs, self._judge.guard.partitions = self._continuous(fetch), partitions
         if ends := {each: run.ends_at for each, run in runs.items() if run.ends_at is not None}:
             return self._retake(ends)
+        if anyone := next(iter(partitions), None):
+            for record in self._judge.late.retractions(heads):
+                anyone.outbox.outputs.append(record)
         self._score(runs, heads)
         snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
         snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}

@@ -174,7 +174,7 @@ def test_with_default_settings_the_deployment_keeps_its_model_and_patterns(comma
 def test_an_old_alert_can_be_marked_wrong(stored, command):
     alerts = read_alerts(stored, "alerts")
     chosen = next(each for each in alerts if each.pattern == "path-bot")
-    said = command("wrong", chosen.id, "--reason", "the appeal was upheld")
+    said = command("wrong", chosen.id, "--reason", "the appeal was upheld", "--force")
     assert "version 4" in said.lower()
     (retraction,) = read_alerts(stored, "alerts")[len(alerts) :]
     assert (retraction.kind, retraction.id) == ("retraction", chosen.id)

@@ -1,5 +1,6 @@
 """Muting a pattern in a segment that has drifted, and raising what was held back by mistake."""
 
+import time
 from collections.abc import Collection, Sequence
 from functools import cache
 
@@ -8,10 +9,11 @@ from msgspec.structs import asdict, replace
 from detector.interface import Looks
 from streams.base.logs import log
 from streams.lanes import Lane
-from streams.messages import alert_id, split_label
+from streams.messages import alert_id, join_label, split_label
 from streams.patterns.heads import Heads
+from streams.patterns.records import CLEARED, UNGUARDED
 from streams.state.records import Session
-from streams.worker.drift.votes import NO_SEGMENT, Poll, Tally, Vote, voter_of
+from streams.worker.drift.votes import NO_SEGMENT, UNNAMED, Poll, Tally, Vote, voter_of
 from streams.worker.partition import Partition
 
 
@@ -20,7 +22,7 @@ class DriftGuard:
 
     def __init__(self, lane: Lane) -> None:
         self.partitions: Collection[Partition] = ()
-        self._log = log.bind(lane=lane)
+        self._lane, self._log = lane, log.bind(lane=lane)
         self._muted: dict[tuple[str, str], bool] = {}
 
     def poll(
@@ -44,20 +46,30 @@ class DriftGuard:
                 high = score > heads.deciles.get(head, threshold)
                 tally = tallies.get(head) or tallies.setdefault(head, Tally())
                 tally.sessions += 1
-                tally.cast(voter, Vote.FLAGGED if score > threshold else Vote(high))
+                if not looks.plain[look]:  # A machine says nothing of how people play.
+                    tally.cast(voter, Vote.FLAGGED if score > threshold else Vote(high))
                 if tally.muted_at is not None:
                     muted.add((session.segment_name, head))
         for segment, head in muted:  # It may have recovered, with no alert to show it.
             self._drifting(segment, head, heads)
 
-    def mutes(self, head: str, heads: Heads, partition: Partition, session: Session) -> bool:
-        """Count a head's alert as its player's vote, and say whether drift sends it to shadow."""
-        segment = session.segment_name
+    def mutes(
+        self, head: str, heads: Heads, partition: Partition, session: Session, plain: bool
+    ) -> bool:
+        """Count a head's alert as its player's vote, and say whether drift sends it to shadow.
+
+        No game update makes a person plainly a machine, so a `plain` one is never muted.
+        """
+        segment, voter = session.segment_name, _voter(partition, session)
         tally = partition.drift.since(heads.reference).touch(segment).setdefault(head, Tally())
-        if tally.votes.get(voter := _voter(partition, session)) is not Vote.FLAGGED:
-            tally.cast(voter, Vote.FLAGGED)
+        if tally.votes.get(voter) is not (None if plain else Vote.FLAGGED):
+            tally.cast(voter, None if plain else Vote.FLAGGED)
             self._muted.pop((segment, head), None)
-        return not split_label(head)[0] and self._drifting(segment, head, heads)
+        if plain or split_label(head)[0]:
+            return False
+        # The reviewer who lifted the guard has raised the alerts that were held back until then.
+        raised = join_label("drift", head) in session.alerted and self._lifted(segment, heads)
+        return self._drifting(segment, head, heads) or raised
 
     def release(self, heads: Heads, now_ms: int) -> list[str]:
         """Raise the held alerts whose segment is ordinary again, and return their patterns."""
@@ -73,6 +85,8 @@ class DriftGuard:
                 partition.clock.now > held.until
                 or fitted != (heads.versions.get(pattern), heads.reference)
                 or heads.exempts(alert.player, now_ms)
+                or heads.waives(CLEARED, alert.lane, alert.session, now_ms)
+                or heads.waives(UNGUARDED, alert.lane, alert.segment or "", now_ms)
             ):
                 partition.drift.unhold(held)
             elif ordinary(alert.segment, pattern):
@@ -90,13 +104,17 @@ class DriftGuard:
         )
         return [tallies[head] for tallies in found if head in tallies]
 
+    def _lifted(self, segment: str, heads: Heads) -> bool:
+        return heads.waives(UNGUARDED, self._lane, segment, int(1000 * time.time()))
+
     def _drifting(self, segment: str, head: str, heads: Heads) -> bool:
         if segment == NO_SEGMENT or head not in heads.deciles:
             return False
         if (segment, head) not in self._muted:
             poll = Poll.of(tallies := self._tallies(segment, head, heads))
             since = [tally.muted_at for tally in tallies if tally.muted_at is not None]
-            muted = not poll.ordinary if since else poll.moved and poll.floods
+            drifted = not poll.ordinary if since else poll.moved and poll.floods
+            muted = drifted and not self._lifted(segment, heads)
             start = min(since or [max(partition.clock.now for partition in self.partitions)])
             for tally in tallies:
                 tally.muted_at = start if muted else None
@@ -108,5 +126,6 @@ class DriftGuard:
 
 
 def _voter(partition: Partition, session: Session) -> int:
-    unnamed = f"{partition.number}@{session.first}"
-    return voter_of(unnamed if session.player is None else str(session.player))
+    if session.player is None:
+        return UNNAMED | voter_of(f"{partition.number}@{session.first}")
+    return voter_of(str(session.player))

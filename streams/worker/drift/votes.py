@@ -19,6 +19,10 @@ VOTERS = 32
 """Recent players that a partition remembers for each segment and head."""
 MOST_SEGMENTS = 128
 NO_SEGMENT = ""
+UNNAMED = 1 << 20
+"""Marks the vote of a session with no player. Any number of those may be one person's."""
+_LEAST_NAMED = 6
+"""Where this many players have voted, sessions with no player do not count."""
 _OUTBREAK = 0.3
 _SIGMAS = 3.7
 """With this margin for chance, it takes at least six players to show a move."""
@@ -42,11 +46,15 @@ class Tally(msgspec.Struct, array_like=True):
     muted_at: int | None = None
     votes: dict[int, Vote] = {}
 
-    def cast(self, voter: int, vote: Vote) -> None:
+    def cast(self, voter: int, vote: Vote | None) -> None:
+        """None takes a vote back. Sessions with no player cannot crowd out every player."""
         self.votes.pop(voter, None)
-        self.votes[voter] = vote
+        if vote is not None:
+            self.votes[voter] = vote
         if len(self.votes) > VOTERS:
-            del self.votes[next(iter(self.votes))]
+            unnamed = [each for each in self.votes if each & UNNAMED]
+            crowded = len(self.votes) - len(unnamed) > VOTERS // 2
+            del self.votes[next(iter(self.votes if crowded else unnamed))]
 
 
 class Segments(msgspec.Struct, array_like=True):
@@ -92,7 +100,8 @@ class Poll(msgspec.Struct, frozen=True):
         votes: dict[int, Vote] = {}
         for tally in tallies:
             votes |= tally.votes
-        cast = list(votes.values())
+        named = [vote for voter, vote in votes.items() if not voter & UNNAMED]
+        cast = named if len(named) >= _LEAST_NAMED else list(votes.values())
         return cls(len(cast), len(cast) - cast.count(Vote.ORDINARY), cast.count(Vote.FLAGGED))
 
     @property

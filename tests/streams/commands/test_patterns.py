@@ -16,7 +16,7 @@ WALKERS = "session,t,x,y,z\nh,1,1,0,0\n"
 def tapwatch(any_rig, tmp_path, monkeypatch, capsys):
     """Run a command and return its output. Arguments of several lines become files."""
 
-    def load(connection):
+    def load(connection, *_):
         return AddingScorer(connection.lane.value, shipped=connection.lane is Lane.TOUCHES)
 
     monkeypatch.setattr(common, "load_scorer", load)
@@ -39,7 +39,7 @@ def test_a_pattern_is_added_listed_replaced_and_removed(tapwatch):
     listed = tapwatch("patterns", "list")
     assert re.search(r"aim +2 +live +2 .*\[red\]ticket 12", listed)
     assert re.search(r"heavy +shipped +live", listed)
-    tapwatch("patterns", "remove", "aim")
+    tapwatch("patterns", "remove", "aim", "--force")
     assert re.search(r"aim +removed", tapwatch("patterns", "list"))
 
 
@@ -58,7 +58,7 @@ def test_a_file_with_heights_goes_to_the_position_lane(tapwatch):
     assert "reference shipped" in touches
     assert "bot" not in touches
     assert re.search(r"(?s)reference 1.*bot +1 +live", positions)
-    tapwatch("patterns", "remove", "bot")
+    tapwatch("patterns", "remove", "bot", "--force")
     assert re.search(r"bot +removed", tapwatch("patterns", "list"))
 
 

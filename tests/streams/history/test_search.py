@@ -12,6 +12,7 @@ from streams.history import reading
 from streams.history.indexer import catch_up
 from streams.lanes import Lane
 from streams.messages import alert_id
+from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
 from streams.producer import TouchProducer
@@ -109,7 +110,8 @@ def test_raising_alerts_once_and_never_where_a_worker_would_not(rig, database, p
 
 
 def test_a_pattern_in_shadow_raises_only_to_the_shadow_topic(rig, database, publisher, search):
-    publisher.publish(publisher.draft("light", [touches(20 + END_BONUS)]), shadow=True)
+    draft = publisher.draft("light", [touches(20 + END_BONUS)])
+    publisher.commit(lambda edit: versions.publish(edit, draft, shadow=True))
     index(database, played("faint", 30))
     assert search("light") == []
     assert sessions(search("light", "--shadow", "--raise")) == ["faint"]

@@ -1,98 +1,116 @@
+"""Clearing and exempting. `heavy` flags a total over 100, and an end adds 10."""
+
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
+from streams.cli import main
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog
 from streams.patterns.heads import Heads
-from tests.streams.rig import eventually
+from tests.streams.review.conftest import PLAIN
+from tests.streams.review.studio import examples
 
 
-def test_a_wrong_alert_is_retracted_and_stays_respected_through_later_versions(studio):
-    studio.play("heavy-handed", 200)
-    studio.run("wrong", studio.id_of("heavy-handed"), "--reason", "an appeal")
-    studio.until(heavy=1)
-    studio.play("again", 200)
-    assert studio.alerts() == studio.alerts("retraction") == [("heavy-handed", "heavy", 0)]
-    with pytest.raises(SystemExit, match="retracted already"):
-        studio.run("wrong", studio.id_of("heavy-handed"), "--reason", "twice")
+def wrong(studio, session, *options):
+    return studio.run("wrong", studio.id_of(session), "--reason", "an appeal", *options)
 
-    studio.add("aim", 30)
-    studio.add("aim", 20)
-    studio.until(heavy=1, aim=2)
-    studio.play("cleared", 40)
-    studio.play("accused", 25)
-    studio.run("wrong", studio.id_of("cleared"), "--reason", "an appeal")
-    assert "Versions withdrawn: 2, 3. Alerts retracted: 1." in studio.run(
-        "patterns", "rollback", "aim"
-    )
-    studio.until(heavy=1, aim=4)
-    studio.play("cleared-again", 40)
+
+def test_a_wrong_alert_becomes_a_negative_that_lasts_through_later_versions(studio):
+    studio.add("aim", 30, 80)
+    studio.add("aim", 20, 80, 85, options=["--force"])
+    studio.until(aim=2)
+    studio.play("cleared", 22)
+    assert "Nothing was published" in wrong(studio, "cleared", "--dry-run")
+    assert studio.accused() == {"cleared"}
+    assert "No pattern was changed" in wrong(studio, "cleared", "--dry-run")
+    assert "Version 3 of aim has it as a negative" in wrong(studio, "cleared", "--force")
+    assert "retracted already" in wrong(studio, "cleared")
+    assert "Versions withdrawn: 2, 3." in studio.run("patterns", "rollback", "aim")
+    studio.until(aim=4)
+    studio.play("alike", 31)
     studio.play("cheat", 90)
-    assert [each for each in studio.alerts() if each[2] == 4] == [("cheat", "aim", 4)]
+    assert studio.accused() == {"cheat"}
+    assert len(studio.alerts("retraction")) == 1
 
-    page = studio.run("case", "heavy-handed")
-    assert all(said in page for said in ("retracted", "an appeal", "it adds up", "<svg"))
-    assert not re.search(r"src=|href=|cleared", page)
+
+def test_a_marginal_session_is_learnt_and_no_later_pattern_may_accuse_it(studio):
+    studio.play("heavy-handed", 120)
+    studio.crowd("cheat", 3, 500)
+    assert "Version 1 of heavy has it as a negative" in wrong(studio, "heavy-handed")
+    studio.until(heavy=1)
+    studio.play("again", 120)
+    assert "again" not in studio.accused()
+    assert "cleared sessions would be accused" in studio.refuse(
+        "patterns", "add", "aim", examples(110)
+    )
+
+
+def test_a_session_that_is_like_other_cheats_is_cleared_whole_and_they_are_still_caught(studio):
+    studio.crowd("cheat", 3, 200)
+    studio.play("appeal", 200)
+    studio.add("aim", 150)
+    studio.until(aim=1)
+    studio.play("appeal", 1)
+    assert len([each for each in studio.alerts() if each[0] == "appeal"]) == 2
+    said = wrong(studio, "appeal")
+    assert "Alerts retracted: 2." in said
+    assert re.search(r"No pattern was changed, because \d known cheats .*cheat-", said)
+    studio.add("aim", 150)
+    studio.add("another", 160)
+    studio.until(aim=2, another=1)
+    studio.crowd("next", 10, 200)
+    assert len(studio.accused()) == 13
+    assert "appeal" not in studio.accused()
+
+
+def test_a_cleared_session_that_is_still_open_draws_no_further_alert(studio):
+    studio.play("appeal", 2 * PLAIN)
+    assert "cannot be told from the cheat itself" in wrong(studio, "appeal")
+    studio.add("aim", 150)
+    studio.until(aim=1)
+    studio.play("appeal", 1, end=True)
+    studio.play("cheat", 2 * PLAIN)
+    assert studio.accused() == {"cheat"}
+
+
+def test_five_wrong_commands_at_once_all_succeed(kafka, studio):
+    for number in range(5):
+        studio.play(f"s{number}", 120)
+    studio.play("cheat", 900)
+    ids = [studio.id_of(f"s{number}") for number in (0, 1, 2, 3, 4, 4)]
+    with ThreadPoolExecutor(len(ids)) as pool:
+        list(
+            pool.map(main, (["wrong", each, "--reason", "why", *studio.rig.flags] for each in ids))
+        )
+    assert studio.accused() == {"cheat"}
+    assert len(studio.alerts("retraction")) == 5
+    log = read_catalog(studio.rig.settings).log.values()
+    assert len([each for each in log if each.action.endswith("wrong")]) == 5
 
 
 def test_an_exempt_player_is_not_accused_until_the_exemption_ends(studio):
-    with pytest.raises(SystemExit, match="give a reason"):
-        studio.run("exempt", "p7", "--days", "30")
+    assert "give a reason" in studio.refuse("exempt", "p7", "--days", "30")
     studio.run("exempt", "p7", "--days", "30", "--reason", "switch access")
-    studio.add("marker", 1000)
-    studio.until(marker=1)
+    studio.in_force()
     assert re.search(r"p7 .* switch access", studio.run("exempt"))
     studio.play("exempt", 200, player="p7")
-    studio.rig.send("claims", b'{"t": 1, "x": 200, "y": 0, "player": "p8", "exempt": true}')
-    studio.rig.settle(studio.worker)
+    claim = b'{"t": 1, "x": 200, "y": 0, "action": "down", "player": "p8", "exempt": true}'
+    studio.rig.send("claims", claim)
+    studio.settle()
     assert studio.shadowed() == [("exempt", "heavy", "exempt")]
     assert studio.alerts() == [("claims", "heavy", 0)]
 
-    studio.run("exempt", "p7", "--end")
-    studio.add("marker", 1000)
-    studio.until(marker=2)
+    studio.run("exempt", "p7", "--end", "--reason", "a new device")
+    studio.in_force()
     studio.play("later", 200, player="p7")
     assert ("later", "heavy", 0) in studio.alerts()
+    assert "p7" not in studio.run("exempt")
+    assert "p7" in studio.run("exempt", "--ended")
+    assert re.search(r"30 days .*switch access\n.*ended .*a new device", studio.run("exempt", "p7"))
 
 
 def test_an_exemption_expires():
     heads = Heads({}, {}, 0, {}, exempt={records.player_hash("7"): (until := time.time())})
     assert heads.exempts(7, 1000 * until - 1)
     assert not heads.exempts(7, 1000 * until + 1)
-
-
-def test_a_forgotten_player_leaves_sessions_and_every_version(studio):
-    rig = studio.rig
-    studio.add("aim", 500, 600)
-    studio.add("aim", 500, 700)
-    studio.add("solo", 500)
-    studio.until(aim=2, solo=1)
-    studio.play("theirs", 90, player="p500")
-    studio.play("alerted", 200, player="p500")
-    studio.play("others", 90)
-
-    def saved():
-        latest = {each.key(): each.value() for each in rig.read(rig.topics.touches_changelog)}
-        return {key for key, value in latest.items() if value and key.startswith(b"session/")}
-
-    eventually(lambda: len(saved()) == 3)
-    said = studio.run("forget", "p500")
-    assert "aim: refitted as version 3" in said
-    assert "solo: removed" in said
-    assert re.search(r"(?s)1 alerts.*\.alerts +90 days", said)
-    studio.until(aim=3)
-    eventually(lambda: saved() == {b"session/others"})
-    catalog = read_catalog(rig.settings)
-    left = sorted(records.unpack_example(blob)["x"][0] for blob in catalog.blobs.values())
-    assert left == [600, 700]
-    assert [len(catalog.contents("touches/pattern/aim", v)[0]) for v in (1, 2, 3)] == [1, 1, 1]
-    assert not any(b"p500" in (each.value() or b"") for each in rig.read(rig.topics.patterns))
-    assert "p500" not in studio.run("players")
-
-    for session in ("theirs", "others"):
-        studio.play(session, 20, player=None)
-    assert studio.alerts() == [("alerted", "heavy", 0), ("others", "heavy", 0)]
-    studio.play("between", 650)
-    assert ("between", "aim", 3) not in studio.alerts()

@@ -10,6 +10,7 @@ import pytest
 from replay.harness.workers import STEPS
 from streams.history.summary import decode_summary
 from streams.kafka.transactions import Record
+from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from streams.worker import spool, summaries
 from streams.worker.spool import Spool
@@ -28,7 +29,8 @@ def progress(rig):
 
 def test_a_summary_says_who_played_and_how_close_they_came_to_a_live_pattern(rig):
     with Publisher(rig.settings, AddingScorer()) as publisher:
-        publisher.publish(publisher.draft("on trial", [touches(5)]), shadow=True)
+        draft = publisher.draft("on trial", [touches(5)])
+        publisher.commit(lambda edit: versions.publish(edit, draft, shadow=True))
     with rig.worker() as worker:
         rig.touch("clean", 40, player="ann", segment="v2", device="phone-1")
         rig.settle(worker)

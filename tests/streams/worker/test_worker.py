@@ -9,6 +9,7 @@ from detector.points import HUMAN
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import NOVEL, simulate
 from streams.messages import encode_message
+from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from tests.streams.fakes import AddingScorer, touches
 from tests.streams.rig import eventually, get, metric
@@ -84,7 +85,7 @@ def test_a_pattern_published_in_mid_stream_alerts_on_sessions_already_open(any_r
         rig.touch("light", 1)
         rig.settle(worker)
         publisher.publish_pattern("new", [touches(40)])
-        publisher.remove_pattern("heavy")
+        publisher.commit(lambda edit: versions.remove(edit, "heavy", shadow=False))
         worker.wait_until(lambda: worker.watcher.versions == {"new": 2}, "the changes")
         rig.touch("open", 500)
         rig.settle(worker)
