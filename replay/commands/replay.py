@@ -24,8 +24,10 @@ from replay.playback.scenario import (
     Spool,
     as_story,
     for_review,
+    recorded,
     simulated,
     with_examples,
+    with_farm,
     with_shots,
 )
 from replay.playback.spool import spool
@@ -182,12 +184,12 @@ def _prepare(
         scenario = simulated(dataset, size, seed, store)
     else:
         name = Path(dataset).resolve().name
-        scenario = Scenario(name, simulated=False, traffic=store(read_recordings(dataset)))
+        scenario = recorded(name, store(read_recordings(dataset)))
     if examples:
         return with_examples(scenario, given, str(examples))
     if shots:
         return with_shots(scenario, shots, seed)
-    return as_story(scenario, seed, store) if size else scenario
+    return with_farm(as_story(scenario, seed, store), seed, store) if size else scenario
 
 
 def _same_file(path: Path, other: Path | None) -> bool:

@@ -1,5 +1,6 @@
 """The replay's two ends of the broker: points out, and alerts in."""
 
+import time
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -22,7 +23,7 @@ class Sender:
     """Sends exactly one message for each upload, so that the worker's count can be checked."""
 
     def __init__(self, connection: Connection, segment: str | None) -> None:
-        self.messages = 0
+        self.messages = self._stamp = 0
         self._topic, self._segment = connection.input_topic, segment
         self._producer = new_producer(connection, _BATCHING | {"on_delivery": _raise_failure})
 
@@ -34,7 +35,9 @@ class Sender:
             device=entry.device,
             end=upload.last,
         )
-        self._producer.produce(self._topic, value, entry.session.encode())
+        # No two sessions begin in one millisecond, so that the history knows which was first.
+        self._stamp = max(int(1000 * time.time()), self._stamp + upload.first)
+        self._producer.produce(self._topic, value, entry.session.encode(), timestamp=self._stamp)
         self.messages += 1
 
     def check(self) -> None:

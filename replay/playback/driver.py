@@ -17,7 +17,9 @@ from replay.playback.scenario import Scenario
 from replay.playback.schedule import Upload, schedule
 from replay.playback.terminal import Terminal
 from streams.background import BackgroundWorker
+from streams.farms.reading import farms
 from streams.history.background import BackgroundIndexer
+from streams.history.opening import open_database
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
@@ -58,9 +60,10 @@ def play(
             patterns, seconds = driver.play(speed, on_review)
         ledger.audit()
         driver.finish()
-    return Outcome(
-        scenario, ledger.verdicts, patterns, ledger.faults, seconds, scorer.model, narrator.notes
-    )
+    with open_database(settings) as database, database.read() as db:
+        narrator.linked(found := farms(db))
+    figures = patterns, ledger.faults, seconds
+    return Outcome(scenario, ledger.verdicts, *figures, scorer.model, narrator.notes, found)
 
 
 @dataclass

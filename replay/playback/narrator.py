@@ -7,6 +7,7 @@ from replay.playback.outcome import Verdict
 from replay.playback.scenario import Scenario
 from replay.playback.spool import Entry
 from replay.playback.terminal import Terminal
+from streams.farms.reading import Farm
 from streams.lanes import Lane
 from streams.messages import Alert
 
@@ -71,6 +72,14 @@ class Narrator:
         was_open = ", already open" if alert.session in self._open_at_update else ""
         where = f"{alert.session}{was_open}, at event {alert.events:,}"
         self._terminal.say(f"  Alerts begin for {alert.pattern}: {where}.", "cyan")
+
+    def linked(self, farms: Sequence[Farm]) -> None:
+        if farms:
+            found = "a farm" if len(farms) == 1 else f"{len(farms):,} farms"
+            accounts = sum(len(each.members) for each in farms)
+            self._note(
+                f"Found {found}: {accounts:,} {self._kind}accounts share recorded play.", "cyan"
+            )
 
     def _begin_avatars(self) -> None:
         if self._scenario.simulated:

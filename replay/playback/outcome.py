@@ -1,10 +1,12 @@
 """What a replay found, session by session."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from detector.interface import Summary
 from replay.playback.scenario import Scenario
 from replay.playback.spool import Entry
+from streams.farms.reading import Farm
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Outcome:
     """From the first point being sent to the last alert being read, less the update."""
     model: str
     notes: list[str]
+    farms: Sequence[Farm] = ()
 
     @property
     def scored(self) -> list[Verdict]:

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from detector.errors import TapwatchError
 from detector.points import HUMAN, Recording
+from replay.data.farm import farm
+from replay.data.playbacks import count_strokes
 from replay.playback.games import SIMULATED
 from replay.playback.holdout import by_label, draw_shots, held_out
 from replay.playback.spool import Entry
@@ -15,6 +19,8 @@ Spool = Callable[[Iterable[Recording]], list[Entry]]
 STORY_SHOTS = 5
 _QUIET_SHARE, _UPDATE_SHARE = 0.15, 0.5
 """How far into the story the new cheats appear, and their examples are published."""
+FARM_ACCOUNTS, _FARM_STROKES, _FARM_EVERY = 7, 100, 10
+_EPOCH_MS = (1e12, 4e12)
 _SEEDS_PER_REPLAY = 2 + max(len(game.novel) for game in SIMULATED.values())
 """The traffic, the reference and each cheat's examples get separate seeds, and so new players."""
 
@@ -50,6 +56,17 @@ class Scenario:
         return sum(entry.size for entry in self.traffic)
 
 
+def recorded(name: str, traffic: Sequence[Entry]) -> Scenario:
+    """A file's sessions in the order of their dates, if all have one, and else in the file's.
+
+    The order says who played a shared recording first. Clocks within a minute say nothing.
+    """
+    starts = np.array([entry.points()["t"][0] if entry.size else np.nan for entry in traffic])
+    if ((_EPOCH_MS[0] < starts) & (starts < _EPOCH_MS[1])).all():
+        traffic = [traffic[index] for index in np.argsort(starts // 60_000, kind="stable")]
+    return Scenario(name, False, traffic)
+
+
 def simulated(game: str, sessions: int, seed: int, spool: Spool) -> Scenario:
     traffic = SIMULATED[game].simulate(sessions, seed * _SEEDS_PER_REPLAY, None)
     return Scenario(game, True, spool(traffic))
@@ -65,6 +82,21 @@ def as_story(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
     }
     traffic = _delay_novel(scenario.traffic, game.novel, int(count * _QUIET_SHARE))
     return replace(scenario, traffic=traffic, support=support, update_at=int(count * _UPDATE_SHARE))
+
+
+def with_farm(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
+    """Let some early accounts play back a session that an honest player has just begun."""
+    traffic = list(scenario.traffic)
+    early = [n for n, each in enumerate(traffic[: len(traffic) // 3]) if each.label == HUMAN]
+    authors = (n for n in early if count_strokes(traffic[n].points()) >= _FARM_STROKES)
+    if scenario.lane is Lane.POSITIONS or (author := next(authors, None)) is None:
+        return scenario
+    places = early[early.index(author) + 1 :: _FARM_EVERY][:FARM_ACCOUNTS]
+    accounts, rng = [traffic[n].recording() for n in places], np.random.default_rng(seed)
+    copies = spool(farm(traffic[author].recording(), accounts, rng))
+    for place, copy in zip(places, copies, strict=True):
+        traffic[place] = copy
+    return replace(scenario, traffic=traffic)
 
 
 def for_review(scenario: Scenario) -> Scenario:

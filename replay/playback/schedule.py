@@ -27,14 +27,20 @@ class Upload(NamedTuple):
 
 
 def schedule(traffic: Sequence[Entry]) -> Iterator[Upload]:
-    """Yield every upload in order of time. A session starts whenever another has ended."""
+    """Yield every upload in order of time. A session starts whenever another has ended.
+
+    First uploads keep the traffic's order, by which the earliest of a farm is known.
+    """
     waiting = iter(enumerate(traffic))
     heap: list[tuple[Upload, Iterator[Upload]]] = []
+    latest = 0.0
 
     def start_next(now: float) -> None:
+        nonlocal latest
         if following := next(waiting, None):
-            uploads = _cut(following[0], following[1].points(), now)
-            heapq.heappush(heap, (next(uploads), uploads))
+            uploads = _cut(following[0], following[1].points(), now, latest)
+            latest = (first := next(uploads)).due
+            heapq.heappush(heap, (first, uploads))
 
     for _ in range(OPEN_SESSIONS):
         start_next(0.0)
@@ -47,11 +53,12 @@ def schedule(traffic: Sequence[Entry]) -> Iterator[Upload]:
             heapq.heappush(heap, (next(rest), rest))
 
 
-def _cut(number: int, points: Points, began: float) -> Iterator[Upload]:
+def _cut(number: int, points: Points, began: float, earliest: float) -> Iterator[Upload]:
     """An upload is due when its last point has been played. An empty session is one upload."""
     times = np.where(np.isfinite(points["t"]), points["t"], np.nan)
     pauses = np.nan_to_num(np.diff(times, prepend=np.nan)).clip(0, LONGEST_PAUSE_MS)
     played = began + np.cumsum(np.append(0, pauses))
     for start in range(0, max(len(points), 1), UPLOAD_POINTS):
         stop = min(start + UPLOAD_POINTS, len(points))
-        yield Upload(played.item(stop), number, points[start:stop], start == 0, stop == len(points))
+        due = max(played.item(stop), earliest)
+        yield Upload(due, number, points[start:stop], start == 0, stop == len(points))

@@ -9,6 +9,7 @@ from replay.playback.outcome import Outcome, Verdict
 from replay.playback.scores import Score, score
 
 UNLABELLED = "(no label)"
+_FARMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Table:
 
 def tabulate(outcome: Outcome) -> list[Table]:
     """Every table that has rows."""
-    tables = [_patterns(outcome), _labels(outcome), _unjudged(outcome), _faults(outcome)]
+    tables = [make(outcome) for make in (_patterns, _labels, _farms, _unjudged, _faults)]
     return [table for table in tables if table.rows]
 
 
@@ -94,6 +95,20 @@ def _alerted(verdicts: list[Verdict]) -> tuple[str, ...]:
         f"{sum(each.judged for each in verdicts):,}",
         f"{sum(bool(each.alerts) for each in verdicts):,}",
     )
+
+
+def _farms(outcome: Outcome) -> Table:
+    rows = [
+        (
+            ", ".join([each.name for each in farm.members if not each.accused][:3]) or "-",
+            ", ".join([each.name for each in farm.members if each.accused][:3]),
+            f"{len(farm.members):,}",
+        )
+        for farm in outcome.farms[:_FARMS_SHOWN]
+    ]
+    caption = "The account that played first is linked but not accused: it may be the author."
+    header = ("Played first", "Copies, for example", "Accounts")
+    return Table("The largest farms", header, rows, 2, caption)
 
 
 def _unjudged(outcome: Outcome) -> Table:

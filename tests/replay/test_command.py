@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.interface import ANOMALY
+from detector.interface import ANOMALY, RECORDING
 from detector.points import HUMAN, POINT, EventType, Recording
 from replay.data.simulator import KNOWN, NOVEL, simulate
 from streams.cli import main
@@ -54,7 +54,9 @@ def test_the_demo_tells_its_story_and_says_simulated_everywhere(run_replay, tmp_
     assert fired - {(ANOMALY, 0)} == {
         *((known, 0) for known in KNOWN),
         *((novel, 1) for novel in NOVEL),
+        (RECORDING, 0),
     }
+    assert "Found a farm: 8 simulated accounts share recorded play." in replayed.output
     assert f"Alerts: {len(replayed.alerts)}." in replayed.output
     assert "Simulated data." in (tmp_path / "report/index.html").read_text()
 

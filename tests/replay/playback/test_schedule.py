@@ -17,6 +17,7 @@ def test_every_point_is_sent_once_in_order_with_sessions_interleaved(entry):
         assert [upload.first for upload in own] == [True] + [False] * (len(own) - 1)
         assert [upload.last for upload in own] == [False] * (len(own) - 1) + [True]
     assert [upload.due for upload in uploads] == sorted(upload.due for upload in uploads)
+    assert [u.number for u in uploads if u.first] == list(range(len(traffic)))
     open_sessions = np.cumsum([upload.first - upload.last for upload in uploads])
     assert OPEN_SESSIONS / 2 < open_sessions.max() <= OPEN_SESSIONS
 
