@@ -1,5 +1,6 @@
 """What the commands of a review share."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from streams.base.text import printable
 from streams.commands.options import Flag
 from streams.lanes import Lane
 from streams.patterns import records
-from streams.patterns.catalog import read_catalog
+from streams.patterns.catalog import Catalog, read_catalog
 from streams.patterns.publisher import Publisher
-from streams.patterns.scorers import load_scorer
+from streams.patterns.scorers import OUTDATED, is_outdated, load_scorer
 from streams.review.changes import CheckError, Editor, Options
 from streams.settings import Connection
 
@@ -38,15 +39,19 @@ class Change:
 PLAINLY = Change()
 
 
-def open_publisher(connection: Connection | None, lane: Lane) -> Publisher:
+def open_publisher(connection: Connection | None, lane: Lane, newest: bool = False) -> Publisher:
+    """With the model that the workers use, or else with the `newest`."""
     connection = (connection or Connection()).for_lane(lane)
-    return Publisher(connection, load_scorer(connection))
+    catalog = Catalog() if newest else read_catalog(connection)
+    if is_outdated(connection, catalog):
+        print(f"tapwatch: note: {OUTDATED}", file=sys.stderr)
+    return Publisher(connection, load_scorer(connection, catalog))
 
 
 @contextmanager
-def editing(connection: Connection | None, lane: Lane) -> Iterator[Editor]:
+def editing(connection: Connection | None, lane: Lane, newest: bool = False) -> Iterator[Editor]:
     """If the check refuses a change, print what it found before the error."""
-    with open_publisher(connection, lane) as publisher:
+    with open_publisher(connection, lane, newest) as publisher:
         try:
             yield Editor(publisher)
         except CheckError as error:

@@ -94,7 +94,7 @@ def discover(
     if not (found or quiet):
         source = "the files" if files else "recent play" if live else f"the alerts of {pattern}"
         raise TapwatchError(f"there is no session to group in {source}")
-    scorer = load_scorer(connection)
+    scorer = load_scorer(connection, past.catalog if past else None)
     reference = _reference(scorer, connection, files)
     clusters = group(found, scorer.locate([e.play for e in found], reference)) if found else []
     dense = [
@@ -127,7 +127,7 @@ class _Past:
 
     def __init__(self, connection: Connection) -> None:
         topics, catalog, self._lane = connection.topics, read_catalog(connection), connection.lane
-        archive, self._traffic = Archive(), Traffic(connection, catalog)
+        archive, self._traffic, self.catalog = Archive(), Traffic(connection, catalog), catalog
         self._findings = archive.read(connection, topics.alerts, topics.shadow, catalog=catalog)
         self._named = named_patterns(self._findings, self._lane)
 

@@ -66,7 +66,9 @@ def reference(
     if files or not (sources or members):
         require_files(files)
     excluded = set(exclude or ())
-    with editing(connection, lane_of_files(files) if files else lane) as editor:
+    with editing(
+        connection, lane_of_files(files) if files else lane, newest=bool(files or live)
+    ) as editor:
         if rollback:
             return say(*roll_back_reference(editor, change.options).lines)
         if live:

@@ -86,7 +86,7 @@ def search(
     with open_history(connection, catalog) as history:
         example = None if like is None else _example(history, like, lane)
         lane = example.lane if example else lane_of_pattern(pattern or "", lane, connection)
-        fitter = Fitter(load_scorer(connection.for_lane(lane)), catalog, lane)
+        fitter = Fitter(load_scorer(connection.for_lane(lane), catalog), catalog, lane)
         where = Where(lane=lane, since=since, until=until, players=player or None, segment=segment)
         finder = Search(history, fitter.scorer, where)
         if example:

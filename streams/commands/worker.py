@@ -35,7 +35,9 @@ def run_worker(
 
     others = set(Lane) - {settings.lane}
     on_demand = {lane: partial(load_scorer, settings.for_lane(lane)) for lane in others}
-    running = Worker(settings, scorer or load_scorer(settings), observer, on_demand)
+    running = Worker(
+        settings, scorer or load_scorer(settings), observer, on_demand, movable=scorer is None
+    )
     on_signal(running.stop)
     tune_memory()
     try:

@@ -15,6 +15,7 @@ from detector.errors import TapwatchError
 from streams.lanes import Lane
 from streams.messages import Alert
 from streams.patterns import records
+from streams.patterns.catalog import read_catalog
 from streams.patterns.fitter import NoReferenceError
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
@@ -47,7 +48,7 @@ class ConsoleState:
         self.lock, self.connection = threading.Lock(), connection
         lanes = {lane: connection.for_lane(lane) for lane in Lane}
         self.publishers = {
-            lane: stack.enter_context(Publisher(each, load_scorer(each)))
+            lane: stack.enter_context(Publisher(each, load_scorer(each, read_catalog(each))))
             for lane, each in lanes.items()
         }
         self.catalog = self.publishers[Lane.TOUCHES].catalog

@@ -17,7 +17,7 @@ Mask = NDArray[np.bool_]
 class Flags:
     """All are [sessions]."""
 
-    by_head: Mapping[str, Mask]
+    by_head: dict[str, Mask]
     judged: Mask
     plain: Mask
 

@@ -1,6 +1,6 @@
 """The rules of versions. Each function adds its records to an edit, or raises TapwatchError."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -124,11 +124,17 @@ def point_back(edit: Edit, name: str, to: int | None) -> tuple[int | None, list[
     return target, withdrawn
 
 
-def point_reference_back(edit: Edit) -> tuple[int, int]:
+def point_reference_back(edit: Edit, earlier_models: Sequence[str] = ()) -> tuple[int, int]:
     """Return the version that is then in force, and the one that is withdrawn."""
-    pointer = edit.catalog.pointers.get(path := edit.reference_path)
-    if not pointer or not pointer.fallbacks:
+    pointer = edit.catalog.pointers.get(path := edit.reference_path, records.UNUSED)
+    others = edit.catalog.named(records.references(edit.fitter.lane))
+    usable = [name for name in earlier_models if others.get(name, records.UNUSED).candidates]
+    if pointer.live is None or not (pointer.fallbacks or usable):
         raise TapwatchError(f"there is no earlier reference for {edit.fitter.lane}")
+    if not pointer.fallbacks:
+        edit.point(path, pointer, state="removed")
+        edit.note(f"rolled back to the model {usable[0]}", path)
+        return others[usable[0]].version, pointer.version
     target, *rest = pointer.fallbacks
     edit.point(path, pointer, version=target, fallbacks=tuple(rest))
     edit.note(f"rolled back to version {target}", path)

@@ -1,9 +1,10 @@
 """The one check of every change: who would stop being caught, and who would start."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc
@@ -13,6 +14,7 @@ from streams.patterns.edit import Edit
 from streams.patterns.fitter import Fitter, NoReferenceError
 from streams.patterns.heads import SHIPPED, Heads
 from streams.patterns.rejudging import Flags, Mask, rejudge
+from streams.patterns.scorers import fitter_in_force
 from streams.review.known import Known, Sample
 from streams.review.wording import listed
 
@@ -48,16 +50,25 @@ def check(
     `released` says which known cheats the change is meant to let go. `pattern` is the one whose
     examples the change puts in force, if any.
     """
-    before, after, report = _heads(edit.fitter), _heads(edit.result()), Report()
+    old, new = (fitter_in_force(known.connection, each) for each in (edit.fitter, edit.result()))
+    before, after, report = heads_of(old), heads_of(new), Report()
     for path, cause in after.refused.items():
         if path not in before.refused:
             report.objections.append(f"{path.rpartition('/')[2]} would not fit ({cause})")
-    heads = {f"before/{name}": head for name, head in before.live.items()}
-    heads |= {f"after/{name}": head for name, head in after.live.items()}
     samples = known.samples()
     # Both sides get the same share, so that one more pattern does not count as lost alerts.
     share = budget / max(len(before.heads), len(after.heads), 1)
-    flags = rejudge(edit.fitter.scorer, [each.plays for each in samples], heads, share)
+    first = {f"before/{name}": head for name, head in before.live.items()}
+    second = {f"after/{name}": head for name, head in after.live.items()}
+    plays = [each.plays for each in samples]
+    if old.scorer.model == new.scorer.model:  # Each session is then embedded only once.
+        flags = rejudge(new.scorer, plays, first | second, share)
+    else:
+        flags = rejudge(new.scorer, plays, second, share)
+        flags.by_head.update(rejudge(old.scorer, plays, first, share).by_head)
+        report.lines.append(
+            f"Workers would move from model {old.scorer.model} to {new.scorer.model}."
+        )
     was, now = flags.by_any("before/"), flags.by_any("after/")
     meant = np.array([released(each) for each in samples], np.bool_)
     for kind in _CHEATS:
@@ -66,18 +77,18 @@ def check(
     weaker = [flags.by(f"before/{name}") & ~flags.by(f"after/{name}") for name in before.live]
     report.weakened = _names(samples, cheats & np.any([~cheats, *weaker], axis=0))
     _cleared(report, samples, now & ~was)
-    new = now & ~was | flags.by(f"after/{pattern}") & ~flags.by(f"before/{pattern}")
+    started = now & ~was | flags.by(f"after/{pattern}") & ~flags.by(f"before/{pattern}")
     expected = {each.owner for each in compress(samples, _are(samples, *_CHEATS))}
     if pattern in after.live:
-        manifest = edit.result().catalog.manifest(edit.patterns + pattern, after.versions[pattern])
+        manifest = new.catalog.manifest(edit.patterns + pattern, after.versions[pattern])
         expected |= {manifest.owners.get(blob) for blob in manifest.blobs}
-        _own_examples(report, edit, pattern, after, share)
-    _recent(report, samples, flags, new, expected, known.traffic.source)
+        _own_examples(report, new, manifest.blobs, {pattern: after.heads[pattern]}, share)
+    _recent(report, samples, flags, started, expected, known.traffic.source)
     report.lines += sorted(known.traffic.notes)
     return report
 
 
-def _heads(fitter: Fitter) -> Heads:
+def heads_of(fitter: Fitter) -> Heads:
     try:
         return fitter.heads()
     except NoReferenceError:  # Until this model has a reference, it catches nobody.
@@ -124,11 +135,11 @@ def _cleared(report: Report, samples: Sequence[Sample], started: Mask) -> None:
             )
 
 
-def _own_examples(report: Report, edit: Edit, name: str, after: Heads, share: float) -> None:
-    catalog = edit.result().catalog
-    blobs = catalog.manifest(edit.patterns + name, after.versions[name]).blobs
-    examples = [[records.unpack_example(catalog.blobs[blob])] for blob in blobs]
-    flags = rejudge(edit.fitter.scorer, examples, {name: after.heads[name]}, share)
+def _own_examples(
+    report: Report, fitter: Fitter, blobs: Sequence[str], head: Mapping[str, Any], share: float
+) -> None:
+    (name,), examples = head, [[records.unpack_example(fitter.catalog.blobs[n])] for n in blobs]
+    flags = rejudge(fitter.scorer, examples, head, share)
     if 2 * (passed := flags.by(name).sum()) < (judged := flags.judged.sum()):
         report.unfit = [f"{name} would catch only {passed} of its own {judged} examples"]
         report.objections += report.unfit

@@ -40,17 +40,17 @@ class Known:
     """Reads each source when it is first needed."""
 
     def __init__(self, publisher: Publisher) -> None:
-        self._publisher, self._connection = publisher, publisher.connection
-        self.traffic = Traffic(publisher.connection, publisher.catalog)
+        self._publisher, self.connection = publisher, publisher.connection
+        self.traffic = Traffic(publisher.connection, publisher.catalog, publisher.scorer.model)
         self._plays: dict[str, list[Play]] = {}
 
     @cached_property
     def findings(self) -> list[Finding]:
         """The lane's alerts, those in shadow too, the oldest first."""
-        topics, lane = self._connection.topics, self._connection.lane
+        topics, lane = self.connection.topics, self.connection.lane
         archive = Archive(lambda alert: alert.lane is lane)
         return archive.read(
-            self._connection, topics.alerts, topics.shadow, catalog=self._publisher.catalog
+            self.connection, topics.alerts, topics.shadow, catalog=self._publisher.catalog
         )
 
     @cached_property
@@ -111,7 +111,7 @@ class Known:
     @cached_property
     def _decisions(self) -> list[CaseChange]:
         try:
-            return read_decisions(self._connection)
+            return read_decisions(self.connection)
         except TapwatchError as error:  # A deployment of an earlier release has no such topic yet.
             self.traffic.notes.add(f"Reviewers' decisions were not used: {error}")
             return []

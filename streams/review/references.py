@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from detector.core.references import Human
+from detector.core.references import MOST_SESSIONS, Human
 from detector.core.sketches import Sketch
 from detector.points import Recording
 from streams.patterns import versions
 from streams.patterns.edit import Edit
-from streams.patterns.fitter import NoReferenceError
+from streams.patterns.fitter import Fitter, NoReferenceError
 from streams.patterns.heads import SHIPPED
 from streams.patterns.rejudging import rejudge
+from streams.patterns.scorers import fitter_in_force
 from streams.review.changes import Editor, Options, Outcome
+from streams.review.check import heads_of
 from streams.review.players import exemptions
 from streams.review.sampling import Seen
 from streams.review.wording import describe_reference
@@ -43,7 +44,8 @@ def publish_reference(
         said = f"Published the reference, version {version}, from {given:,} human sessions."
         outcome = Outcome(describe_reference(facts), done=[said], version=version)
         outcome.members = facts["members"]
-        if (size := facts["sessions"]) < LEAST_SHARE * (old := _size(edit)):
+        old = min(_size(fitter_in_force(publisher.connection, edit.fitter)), MOST_SESSIONS)
+        if (size := facts["sessions"]) < LEAST_SHARE * old:
             causes = [f"{len(some):,} as {cause}" for cause, some in (left_out or {}).items()]
             why = f" (left out: {', '.join(causes)})" if causes else ""
             outcome.objections.append(f"it would replace {old:,} sessions with {size:,}{why}")
@@ -67,11 +69,9 @@ def choose_members(
     causes |= {each.player: "their player is exempt" for each in exemptions(publisher.catalog)}
     causes |= dict.fromkeys(excluded, "they were excluded")
     cleared = {each.alert.session for each in known.findings if each.cleared}
-    heads, count = {}, 1
-    with suppress(NoReferenceError):
-        in_force = publisher.in_force()
-        heads, count = in_force.live, max(len(in_force.heads), 1)
-    flags = rejudge(publisher.scorer, [[each.play] for each in drawn], heads, editor.budget / count)
+    fitter = fitter_in_force(publisher.connection, publisher.fitter)
+    heads, plays = heads_of(fitter), [[each.play] for each in drawn]
+    flags = rejudge(fitter.scorer, plays, heads.live, editor.budget / max(len(heads.heads), 1))
     members, left_out = [], defaultdict(list)
     for seen, plain, flagged in zip(drawn, flags.plain, flags.by_any(), strict=True):
         if cause := causes.get(seen.account) or causes.get(seen.session):
@@ -91,10 +91,10 @@ def as_human(seen: Seen) -> Human:
     return Recording(seen.session, seen.account, None, seen.play)
 
 
-def _size(edit: Edit) -> int:
+def _size(fitter: Fitter) -> int:
     """The sessions of the reference in force, or 0 if this model has none of the game's."""
     try:
-        version, reference = edit.fitter.reference()
+        version, reference = fitter.reference()
     except NoReferenceError:
         return 0
-    return 0 if version == SHIPPED else edit.fitter.scorer.describe_reference(reference)["sessions"]
+    return 0 if version == SHIPPED else fitter.scorer.describe_reference(reference)["sessions"]

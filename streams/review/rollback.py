@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from detector.errors import TapwatchError
+from detector.touch.packaged import PACKAGED
 from streams.patterns import records, versions
 from streams.patterns.edit import Edit
 from streams.patterns.heads import SHIPPED
 from streams.patterns.records import Withdrawal
 from streams.patterns.rejudging import rejudge
 from streams.patterns.retractions import retraction
+from streams.patterns.scorers import fitter_in_force
 from streams.review.archive import Finding
 from streams.review.changes import Editor, Options, Outcome
 from streams.review.known import Sample
@@ -32,10 +34,13 @@ def roll_back(editor: Editor, name: str, options: Options, to: int | None = None
 
 
 def roll_back_reference(editor: Editor, options: Options) -> Outcome:
-    path = editor.publisher.reference_path
+    """A model's first reference goes back to an earlier model's, and so do the workers."""
+    path, model = editor.publisher.reference_path, editor.publisher.scorer.model
 
     def plan(edit: Edit) -> Outcome:
-        target, withdrawn = versions.point_reference_back(edit)
+        models = list(PACKAGED)
+        earlier = models[models.index(model) + 1 :] if model in models else []
+        target, withdrawn = versions.point_reference_back(edit, earlier)
         return _withdraw(
             editor, edit, "The reference", target, Withdrawal(path=path, versions=(withdrawn,))
         )
@@ -97,10 +102,11 @@ def _not_raised(editor: Editor, edit: Edit, doubted: Sequence[Finding]) -> list[
     """An alert stands if its pattern would still raise it. So does a session's only alert if
     another pattern would: a cheat draws one alert, under the best name that it has at the time.
     """
-    heads, plays, in_doubt = edit.result().heads(), editor.known.plays(doubted), set(doubted)
+    fitter = fitter_in_force(editor.publisher.connection, edit.result())
+    heads, plays, in_doubt = fitter.heads(), editor.known.plays(doubted), set(doubted)
     sessions = [plays[each.alert.session] for each in doubted]
     share = editor.budget / max(len(heads.heads), 1)
-    flags = rejudge(edit.fitter.scorer, sessions, heads.live, share)
+    flags = rejudge(fitter.scorer, sessions, heads.live, share)
     own = [flags.by(each.alert.pattern)[row] for row, each in enumerate(doubted)]
     accused = {e.alert.session for e in editor.known.findings if e.stands and e not in in_doubt}
     accused |= {each.alert.session for each, raised in zip(doubted, own, strict=True) if raised}

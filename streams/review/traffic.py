@@ -8,7 +8,7 @@ from heapq import nlargest
 from detector.errors import TapwatchError
 from streams.history.database import chunks
 from streams.history.opening import find_history
-from streams.history.reading import History, Where
+from streams.history.reading import Where
 from streams.lanes import Lane
 from streams.patterns.catalog import Catalog, read_catalog
 from streams.review.sampling import Seen, lot, read_sessions
@@ -20,10 +20,13 @@ RECENT_MS = 7 * 86_400_000
 
 
 class Traffic:
-    """It never returns a forgotten player's session. `notes` says what it could not read."""
+    """It never returns a forgotten player's session. `notes` says what it could not read.
 
-    def __init__(self, connection: Connection, catalog: Catalog) -> None:
-        self._connection, self._catalog = connection, catalog
+    `model` can read only the excerpt of a sketch that another made, so then the input comes first.
+    """
+
+    def __init__(self, connection: Connection, catalog: Catalog, model: str | None = None) -> None:
+        self._connection, self._catalog, self._model = connection, catalog, model
         self.source = connection.input_topic
         """Where the last draw came from, in words."""
         self.notes: set[str] = set()
@@ -35,17 +38,17 @@ class Traffic:
         since = int(1000 * time.time()) - RECENT_MS
         where = Where(lane=self._connection.lane, since=since, judged=True)
         wheres = [replace(where, segment=segment) for segment in segments] or [where]
-        found = self._stored(wheres, most)
+        found, foreign = self._stored(wheres, most)
         self.source = "the history" if found else self._connection.input_topic
+        stored = {each.session for each in found}
+
+        def unwanted(session: str, _player: str | None, segment: str | None) -> bool:
+            return session in stored or (bool(segments) and segment not in (None, *segments))
+
         if len(found) < most:
-            stored = {each.session for each in found}
-
-            def unwanted(session: str, _player: str | None, segment: str | None) -> bool:
-                return session in stored or (bool(segments) and segment not in (None, *segments))
-
             read = read_sessions(self._connection, most - len(found), messages, unwanted)
             found += [each for each in read if not segments or each.segment in segments]
-        return self._remembered(found)
+        return self._remembered(found, foreign)[:most]
 
     def find(
         self,
@@ -57,7 +60,7 @@ class Traffic:
         where, most = Where(lane=self._connection.lane, judged=True), len(sessions) + MOST_FOUND
         wheres = [replace(where, sessions=some) for some in chunks(sessions)]
         wheres += [replace(where, players=some) for some in chunks(players)]
-        found = self._stored(wheres, most)
+        found, foreign = self._stored(wheres, most)
         stored = {each.session for each in found}
         missing = set(sessions) - stored
 
@@ -67,19 +70,27 @@ class Traffic:
         if missing or players:
             only = None if players else missing
             found += read_sessions(self._connection, most, messages, unwanted, only)
-        return self._remembered(found)
+        return self._remembered(found, foreign)
 
-    def _stored(self, wheres: Sequence[Where], most: int) -> list[Seen]:
+    def _stored(self, wheres: Sequence[Where], most: int) -> tuple[list[Seen], list[Seen]]:
+        """An even draw from the history: the sessions that this model judged, and the others."""
+        own, foreign = list[Seen](), list[Seen]()
         try:
             if wheres and (history := find_history(self._connection, self._catalog)):
                 with history:
-                    return _draw(history, wheres, most)
+                    rows = {row.id: row for each in wheres for row in history.sample(each, most)}
+                    drawn = nlargest(most, rows.values(), key=lambda row: lot(row.session))
+                    for row, sketch in zip(drawn, history.sketches(drawn), strict=True):
+                        seen = Seen(row.session, row.player, row.segment, row.started, sketch)
+                        (own if self._model in (None, row.model) else foreign).append(seen)
         except TapwatchError as error:
             self.notes.add(f"The history was not used: {error}")
-        return []
+        return own, foreign
 
-    def _remembered(self, found: Iterable[Seen]) -> list[Seen]:
-        return [each for each in found if not self._catalog.forgot(each.account, each.time)]
+    def _remembered(self, found: Sequence[Seen], foreign: Iterable[Seen]) -> list[Seen]:
+        names = {each.session for each in found}
+        both = [*found, *(each for each in foreign if each.session not in names)]
+        return [each for each in both if not self._catalog.forgot(each.account, each.time)]
 
 
 def find_examples(
@@ -104,12 +115,3 @@ def find_examples(
         own = (each for each in seen if each.player == player and each.session not in sessions)
         chosen += nlargest(_OF_A_PLAYER, own, key=lambda each: each.time)
     return lane, chosen
-
-
-def _draw(history: History, wheres: Sequence[Where], most: int) -> list[Seen]:
-    rows = {row.id: row for where in wheres for row in history.sample(where, most)}
-    drawn = nlargest(most, rows.values(), key=lambda row: lot(row.session))
-    return [
-        Seen(row.session, row.player, row.segment, row.started, sketch)
-        for row, sketch in zip(drawn, history.sketches(drawn), strict=True)
-    ]

@@ -8,6 +8,7 @@ from streams.observer import Observer
 from streams.patterns.catalog import Follower
 from streams.patterns.fitter import Fitter, NoReferenceError
 from streams.patterns.heads import SILENT, AnyScorer, Heads
+from streams.patterns.scorers import OUTDATED, fitter_in_force, is_outdated
 from streams.settings import Connection
 from streams.worker.metrics import Metrics
 
@@ -16,8 +17,16 @@ class Reloader:
     """`heads` is None until the whole topic has been read, and then is replaced in one piece."""
 
     def __init__(
-        self, connection: Connection, scorer: AnyScorer, metrics: Metrics, observer: Observer
+        self,
+        connection: Connection,
+        scorer: AnyScorer,
+        metrics: Metrics,
+        observer: Observer,
+        movable: bool = False,
     ) -> None:
+        self.successor: AnyScorer | None = None
+        """If the worker is `movable`: the model that the game's reference has moved to."""
+        self._movable = movable
         self.heads: Heads | None = None
         self.waiting_for = "the pattern topic"
         self._connection, self._scorer = connection, scorer
@@ -29,12 +38,21 @@ class Reloader:
             fitter = Fitter(self._scorer, follower.catalog, self._connection.lane)
             follower.catch_up()
             self._reload(fitter)
-            while not stopping.is_set():
+            if (
+                not self.successor
+                and self._movable
+                and is_outdated(self._connection, follower.catalog)
+            ):
+                self._log.warning("model is outdated", model=self._scorer.model, cause=OUTDATED)
+            while not (stopping.is_set() or self.successor):
                 self._metrics.unreadable.set(follower.catalog.unreadable)
                 if follower.poll():
                     self._reload(fitter)
 
     def _reload(self, fitter: Fitter) -> None:
+        if self._movable and (chosen := fitter_in_force(self._connection, fitter)) is not fitter:
+            self.successor = chosen.scorer
+            return
         try:
             heads = fitter.heads()
         except NoReferenceError as error:

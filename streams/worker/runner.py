@@ -34,25 +34,39 @@ class LaneRunner:
     metrics: Metrics
     observer: Observer | None
     stopping: threading.Event
+    movable: bool = False
+    """Whether it changes to the packaged model that the game's reference belongs to."""
 
     def run(self, metadata: TopicMetadata, watch: Watch, scorer: AnyScorer) -> None:
         """Score until `stopping` is set."""
+        successor: AnyScorer | None = scorer
+        while successor and not self.stopping.is_set():
+            with _or_sooner(self.stopping) as stopping:
+                successor = self._run_with(metadata, watch, successor, stopping)
+
+    def _run_with(
+        self, metadata: TopicMetadata, watch: Watch, scorer: AnyScorer, stopping: threading.Event
+    ) -> AnyScorer | None:
+        """Return the model to go on with, if it stopped because the game has moved to another."""
         self.health.waiting_for = "the model"
-        reloader = Reloader(self.settings, scorer, self.metrics, self.observer or Observer())
-        with alongside(lambda: reloader.follow(self.stopping), self.stopping):
+        reloader = Reloader(
+            self.settings, scorer, self.metrics, self.observer or Observer(), self.movable
+        )
+        with alongside(lambda: reloader.follow(stopping), stopping):
             _warm_up(scorer, self.settings.budget)
-            if not self._await_heads(reloader):
-                return
+            if not self._await_heads(reloader, stopping):
+                return reloader.successor
             tombstones = metadata.tombstone_seconds[self.settings.changelog_topic]
-            assignment = Assignment(self.settings, watch, tombstones, self.health, self.stopping)
+            assignment = Assignment(self.settings, watch, tombstones, self.health, stopping)
             watchers = (self.health, self.metrics, self.observer)
             parts = (*watchers, Summariser(self.settings, metadata, scorer))
             with closing(Pipeline(self.settings, assignment, watch, scorer, *parts)) as pipeline:
                 pipeline.drop()
                 agent = Agent(
-                    self.settings, pipeline, lambda: cast(Heads, reloader.heads), self.stopping
+                    self.settings, pipeline, lambda: cast(Heads, reloader.heads), stopping
                 )
                 asyncio.run(agent.run())
+        return reloader.successor
 
     def run_when_used(
         self, metadata: TopicMetadata, watch: Watch, load: Callable[[], AnyScorer]
@@ -67,11 +81,11 @@ class LaneRunner:
         self.health.waiting_for = "the model"
         self.run(metadata, watch, load())
 
-    def _await_heads(self, reloader: Reloader) -> bool:
+    def _await_heads(self, reloader: Reloader, stopping: threading.Event) -> bool:
         """A worker that cannot judge must not join the group, or it would hold partitions idle."""
         while reloader.heads is None:
             self.health.waiting_for = reloader.waiting_for
-            if self.stopping.wait(0.02):
+            if stopping.wait(0.02):
                 return False
         return True
 
@@ -80,6 +94,18 @@ def _warm_up(scorer: AnyScorer, budget: float) -> None:
     """Load the kernels, or compile them, before there are partitions to hold up."""
     sessions = scorer.new_sessions()
     scorer.step(sessions, Uploads.of([np.zeros(0, POINT)], [sessions.open()]), {}, budget)
+
+
+@contextmanager
+def _or_sooner(outer: threading.Event) -> Iterator[threading.Event]:
+    """An event that is set when `outer` is, and that can be set without setting `outer`."""
+
+    def relay() -> None:
+        while not (inner.is_set() or outer.wait(0.05)):
+            pass
+
+    with alongside(relay, inner := threading.Event()):
+        yield inner
 
 
 @contextmanager

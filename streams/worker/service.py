@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from streams.base.logs import log
@@ -23,6 +24,7 @@ class Worker:
     """Runs `scorer` on `settings.lane`, and tells `observer` of that lane.
 
     Each lane of `on_demand` loads its scorer and starts, on its own thread, once it has input.
+    A `movable` worker changes to the packaged model that the game's reference belongs to.
     """
 
     def __init__(
@@ -31,12 +33,13 @@ class Worker:
         scorer: AnyScorer,
         observer: Observer | None = None,
         on_demand: Mapping[Lane, Callable[[], AnyScorer]] | None = None,
+        movable: bool = False,
     ) -> None:
         self.health, self.registry = Probes(), Registry()
         self.port = 0
         """The port of /metrics, /ready and /live, once they are served."""
         self._settings, self._scorer, self._stopping = settings, scorer, threading.Event()
-        self._main = self._runner(settings.lane, observer)
+        self._main = replace(self._runner(settings.lane, observer), movable=movable)
         self._others = [(self._runner(lane), load) for lane, load in (on_demand or {}).items()]
 
     def run(self) -> None:
