@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
+from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.history.database import Database
 from streams.history.outbox import now
@@ -19,6 +20,10 @@ Place = tuple[str, int]
 """A topic and a partition."""
 
 _AT_ONCE, _TIMEOUT = 2000, 30
+
+
+class StaleFeedError(TapwatchError):
+    """Another indexer has found a topic made anew, or has adopted the database."""
 
 
 class Feed:
@@ -47,7 +52,6 @@ class Feed:
             "group.id": f"{settings.prefix}.indexer.{database.id}",
             "session.timeout.ms": timeout,
             "heartbeat.interval.ms": min(1000, timeout // 3),
-            "auto.offset.reset": "earliest",
             "enable.partition.eof": True,
             "queued.max.messages.kbytes": 32_768,
         }
@@ -84,6 +88,8 @@ class Feed:
         Whoever reads a partition began at or below its stored offset, so none is passed over.
         """
         stored, at = self._stored(db), now()
+        if self.positions.keys() - stored.keys():
+            raise StaleFeedError("the database now follows other topics than this indexer")
         rows = [
             {
                 "id": self._ids[place[0]],

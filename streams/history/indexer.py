@@ -27,6 +27,8 @@ from streams.reader import read_alert
 from streams.settings import Connection
 
 _HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
+_BACKLOG, _SHARE_WHEN_BEHIND = 2000, 0.1
+"""Topics drop their records, so while this many wait, other work gets only this share of time."""
 _ROUNDS = 4
 """What the stages publish comes back through the topics, and may lead to more."""
 _LONGEST_NAME = 2048
@@ -48,7 +50,7 @@ class Indexer:
         on_commit: Callable[[Batch], None] = lambda _: None,
     ) -> None:
         self._database, self._topics = database, settings.topics
-        self._beat_at = self._prune_at = 0.0
+        self._beat_at = self._prune_at = self._lead_at = 0.0
         self._skipped = Throttle("foreign record skipped")
         self._on_commit, self._working = on_commit, True
         self.published = 0
@@ -82,7 +84,11 @@ class Indexer:
             messages = self.feed.read(0 if self._working else 0.2)
             if messages or time.monotonic() >= self._beat_at:
                 self._store(messages)
-            self._working = self.feed.leads and self._lead()
+            self._working = self.feed.leads
+            behind = self.feed.lag(self.feed.ends(cached=True)) > _BACKLOG
+            if self._working and not (behind and time.monotonic() < self._lead_at):
+                began, self._working = time.monotonic(), self._lead()
+                self._lead_at = began + (time.monotonic() - began) / _SHARE_WHEN_BEHIND
 
     def drain(self, stop: Callable[[], bool] = lambda: False) -> None:
         """Step until all that the topics hold now is stored, with all that follows from it."""

@@ -13,7 +13,7 @@ from streams.history.outbox import now, raise_alerts
 from streams.history.reading import StoredSession, stored_alert
 from streams.history.search import Match, Search
 from streams.history.tables import ALERT_OF_SESSION, alerts, evidence, excerpts, sessions, summaries
-from streams.messages import Alert, alert_id, join_label, split_label
+from streams.messages import Alert, Shadow, alert_id, join_label, split_label
 from streams.patterns import records
 from streams.patterns.heads import Heads
 from streams.settings import Topics
@@ -46,16 +46,21 @@ class Raiser:
         fresh = [(match.summary, each) for match, each in page if match.summary is not None]
         sketches, pasts = self._load([n for n, _ in fresh], [each.id for _, each in fresh])
         fresh = [(number, each) for number, each in fresh if number in sketches]
-        outcomes, made = Counter({_ALERTED: len(page) - len(fresh)}), {}
+        outcomes, made = Counter({"Found by an earlier alert alone": len(page) - len(fresh)}), {}
         if not fresh:
             return outcomes
         plays = [sketches[number][0] for number, _ in fresh]
         found = self.search.scorer.judge(plays, self.heads.heads, self.budget)
         for row, (number, session) in enumerate(fresh):
-            if cause := self._obstacle(session, pasts[session.id], found, row):
+            (past := pasts[session.id]).labels.update(session.alerted)
+            shadow = self._shadow(session, past)
+            if cause := self._obstacle(session, past, shadow, found, row):
                 outcomes[cause] += 1
             else:
-                made[session.id] = session.key, self._alert(session, *sketches[number], found, row)
+                made[session.id] = (
+                    session.key,
+                    self._alert(session, shadow, *sketches[number], found, row),
+                )
         with self.search.history.database.write() as db:
             # A player may have been forgotten since the search.
             there = set(db.scalars(sa.select(sessions.c.id).where(sessions.c.id.in_(list(made)))))
@@ -63,18 +68,24 @@ class Raiser:
         outcomes[_ALERTED] += len(made) - len(new)
         return outcomes + Counter(SHADOWED if each.shadow else RAISED for each in new)
 
-    def _obstacle(self, session: StoredSession, past: _Past, found: Judgement, row: int) -> str:
+    def _shadow(self, session: StoredSession, past: _Past) -> Shadow | None:
+        """An exemption covers what was played under it, also once it has ended."""
+        was_exempt = any(split_label(label)[0] == "exempt" for label in past.labels)
+        exempt = was_exempt or self.heads.exempts(session.player, session.time)
+        return "exempt" if exempt else split_label(self.label)[0]
+
+    def _obstacle(
+        self, session: StoredSession, past: _Past, shadow: Shadow | None, found: Judgement, row: int
+    ) -> str:
         """Why this session gets no alert, or nothing if it gets one."""
-        labels = (past.labels | set(session.alerted)) - past.retracted
+        labels = past.labels - past.retracted
         if past.cleared or self.heads.waives(records.CLEARED, session.lane, session.session, now()):
             return "Cleared by a reviewer"
         if self.label in past.retracted:
             return "Retracted earlier"
-        if self.label in labels:
+        if labels & {self.label, join_label(shadow, split_label(self.label)[1])}:
             return _ALERTED
-        if any(
-            shadow == "drift" and name not in labels for shadow, name in map(split_label, labels)
-        ):
+        if any(kind == "drift" and name not in labels for kind, name in map(split_label, labels)):
             return "Held back by drift"
         if not session.ended:
             return "Still open, so left to the workers"
@@ -86,6 +97,7 @@ class Raiser:
     def _alert(
         self,
         session: StoredSession,
+        shadow: Shadow | None,
         sketch: Sketch,
         last: int,
         events: int,
@@ -93,8 +105,7 @@ class Raiser:
         row: int,
     ) -> Alert:
         column, points = found.patterns.index(self.label), sketch.points()
-        trial, pattern = split_label(self.label)
-        shadow = "exempt" if self.heads.exempts(session.player, session.time) else trial
+        pattern = split_label(self.label)[1]
         passed = (
             name for name, passes in zip(found.patterns, found.passed[row], strict=True) if passes
         )

@@ -38,13 +38,14 @@ class Search:
     def flagged(self, heads: Heads, label: str, budget: float) -> list[Match]:
         """The sessions that one of the heads flags, at the threshold that workers give it."""
         alone, share = {label: heads.heads[label]}, budget / len(heads.heads)
-        best = {each.session: each for each in self._alerted(heads, label)}
+        best: dict[int, Match] = {}
         for page in self.history.scan(self.where, self.scorer.model):
             found = self.scorer.judge(page.sketches, alone, share)
             for row in np.flatnonzero(found.passed[:, 0] & found.judged).tolist():
                 score, threshold = float(found.scores[row, 0]), float(found.thresholds[row, 0])
                 _keep(best, Match(score, page.session_ids[row], page.ids[row], threshold))
-        return sorted(best.values(), reverse=True)
+        alerted = {each.session: each for each in self._alerted(heads, label)}
+        return sorted((alerted | best).values(), reverse=True)
 
     def like(self, example: StoredSession, reference: Any, most: int) -> list[Match]:
         """The sessions that lie nearest to this one. A score is a cosine, from -1 to 1."""

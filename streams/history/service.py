@@ -1,16 +1,20 @@
-"""An indexer that runs until it is stopped, and outlasts a database that goes away."""
+"""An indexer that runs until it is stopped, and outlasts a database or a broker that is away."""
 
 import threading
 import time
 from concurrent.futures import Future
 from queue import SimpleQueue
 
+from confluent_kafka import KafkaException
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
+from detector.errors import TapwatchError
 from streams.base.logs import Throttle, log
 from streams.history.database import Database, DatabaseError
+from streams.history.feed import StaleFeedError
 from streams.history.indexer import Indexer
 from streams.history.stages import Batch
+from streams.kafka.transactions import WriterError
 from streams.settings import Connection
 
 _RETRY_SECONDS = 2
@@ -28,7 +32,7 @@ class IndexerService:
         """How many sessions it has stored the last summary of."""
         self.registry = CollectorRegistry()
         self._connection, self._database, self._timeout = connection, database, group_timeout
-        self._stopping, self._away = threading.Event(), Throttle("waiting for the database")
+        self._stopping, self._away = threading.Event(), Throttle("waiting")
         self._drains: SimpleQueue[Future[None]] = SimpleQueue()
         self._stored = Counter(
             "tapwatch_indexed", "Records stored.", ["kind"], registry=self.registry
@@ -36,17 +40,25 @@ class IndexerService:
         self._lag = Gauge("tapwatch_indexer_lag", "Records still to read.", registry=self.registry)
 
     def run(self) -> None:
+        """Once it has started, it starts over whenever the database or the broker was away."""
+        started = False
         while not self._stopping.is_set():
             try:
+                with self._database.write():  # There is no use in joining the group without it.
+                    pass
                 with Indexer(
                     self._connection, self._database, self._timeout, self._count
                 ) as indexer:
+                    started = True
                     log.info("indexing", database=self._database.name)
                     self._index(indexer)
-            except DatabaseError as error:
-                self.waiting_for, self.moved_at = "the database", time.monotonic()
-                self._away.warn(str(error))
-                self._await_database()
+            except TapwatchError as error:
+                if not (started and _may_pass(error)):
+                    raise
+                away = "the database" if isinstance(error, DatabaseError) else "the broker"
+                self.waiting_for, self.moved_at = away, time.monotonic()
+                self._away.warn(away, cause=str(error))
+                self._stopping.wait(_RETRY_SECONDS)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -72,11 +84,8 @@ class IndexerService:
         for alert in batch.alerts:
             self._stored.labels(alert.kind).inc()
 
-    def _await_database(self) -> None:
-        while not self._stopping.wait(_RETRY_SECONDS):
-            self.moved_at = time.monotonic()
-            try:
-                with self._database.write():
-                    return
-            except DatabaseError as error:
-                self._away.warn(str(error))
+
+def _may_pass(error: TapwatchError) -> bool:
+    if isinstance(cause := error.__cause__, KafkaException):
+        return not any(word in cause.args[0].name() for word in ("AUTHORIZATION", "AUTHENTICATION"))
+    return isinstance(error, DatabaseError | StaleFeedError | WriterError)

@@ -20,6 +20,8 @@ Row = dict[str, Any]
 _FACTS = SessionFacts.__struct_fields__
 _facts = attrgetter(*_FACTS)
 _identity = attrgetter("lane", "key", "opened", "started")
+_progress = attrgetter("points", "last", "ended")
+"""Offsets alone would not do: they start again when the input topic is made anew."""
 _ALERT_COLUMNS = [name for name in tables.alerts.c.keys() if name in Alert.__struct_fields__]  # noqa: SIM118
 
 
@@ -71,8 +73,8 @@ def _store_summaries(
     old, ids = {each[0] for each in known.values()}, take_ids(db, 2 * len(summaries))
     stored = []
     for summary in summaries:
-        identity, progress = _identity(summary), (summary.last, summary.ended)
-        number, reached = known.get(identity) or (next(ids), (-1, False))
+        identity, progress = _identity(summary), _progress(summary)
+        number, reached = known.get(identity) or (next(ids), ())
         if progress > reached and identity not in gone:
             known[identity] = number, progress
             stored.append((number, summary))
@@ -86,11 +88,11 @@ def _store_summaries(
     return stored
 
 
-def _known(db: sa.Connection, names: Iterable[str]) -> dict[Any, tuple[int, tuple[int, bool]]]:
+def _known(db: sa.Connection, names: Iterable[str]) -> dict[Any, tuple[int, tuple[int, ...]]]:
     """The id of each stored session of these names, and how far it has been summarised."""
-    wanted = tables.sessions.c["id", "lane", "key", "opened", "started", "last", "ended"]
+    wanted = tables.sessions.c["id", "lane", "key", "opened", "started", "points", "last", "ended"]
     return {
-        _identity(row): (row.id, (row.last, row.ended))
+        _identity(row): (row.id, _progress(row))
         for some in chunks(names)
         for row in db.execute(sa.select(*wanted).where(tables.sessions.c.session.in_(some)))
     }

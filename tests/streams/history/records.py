@@ -7,6 +7,9 @@ from streams.history.storing import store
 from streams.history.summary import SessionSummary
 from streams.lanes import Lane
 from streams.messages import Alert, alert_id
+from streams.patterns.erasure import order_erasure
+from streams.patterns.publisher import Publisher
+from tests.streams.fakes import AddingScorer
 
 NOW = int(1000 * time.time())
 DAY = 86_400_000
@@ -71,3 +74,9 @@ def index(database, *records, stages=()):
     summaries = [each for each in records if isinstance(each, SessionSummary)]
     with database.write() as db:
         return store(db, summaries, [each for each in records if isinstance(each, Alert)], stages)
+
+
+def forget(settings, player):
+    """Publish the order, and leave the database to whoever reads it."""
+    with Publisher(settings, AddingScorer()) as publisher:
+        publisher.commit(lambda edit: order_erasure(edit, player), "asked")

@@ -11,10 +11,8 @@ from detector.files import read_recordings
 from detector.points import Action
 from streams.cli import main
 from streams.lanes import Lane
-from streams.patterns.publisher import Publisher
-from streams.review.players import forget_state
-from tests.streams.fakes import AddingScorer, touches
-from tests.streams.history.records import DAY, NOW, index, summary
+from tests.streams.fakes import touches
+from tests.streams.history.records import DAY, NOW, forget, index, summary
 
 POINTS = touches(3, 1, 4, 1)
 POINTS["action"][1::2] = Action.UP
@@ -44,8 +42,7 @@ def test_its_table_reads_back_as_the_sessions_without_forgotten_players(
     kept = {"excerpt": pack_excerpt(POINTS)}
     index(database, summary("007", **kept), summary("007", first=20, time=NOW - DAY, **kept))
     index(database, summary("gone", **kept), summary("empty"))
-    with Publisher(rig.settings, AddingScorer()) as publisher:
-        forget_state(publisher, "player-gone", "asked")
+    forget(rig.settings, "player-gone")
     file = export()
     recordings = list(read_recordings(file))
     assert sorted((each.session, each.player) for each in recordings) == [

@@ -11,10 +11,8 @@ from streams.history.indexer import Indexer, catch_up
 from streams.history.opening import find_history, open_database, open_history
 from streams.history.reading import History
 from streams.history.stages import Stage
-from streams.patterns.publisher import Publisher
-from streams.review.players import forget_state
-from tests.streams.fakes import AddingScorer
-from tests.streams.history.records import DAY, NOW, alert, summary
+from streams.kafka.topics import prepare_topics
+from tests.streams.history.records import DAY, NOW, alert, forget, summary
 from tests.streams.rig import Rig, eventually
 
 
@@ -22,11 +20,6 @@ def names(database):
     history = History(database)
     alerted = sorted(each.alert.session for each in history.alerts())
     return sorted(each.session for each in history.sessions()), alerted
-
-
-def forget(settings, player):
-    with Publisher(settings, AddingScorer()) as publisher:
-        forget_state(publisher, player, "asked")
 
 
 def test_it_stores_both_alert_topics_drops_what_is_old_and_skips_foreign_records(
@@ -73,6 +66,18 @@ def test_two_that_read_the_same_records_hand_each_to_the_stages_once(
         late.drain()
     assert len(seen) == 4
     assert sorted(each.session for each in rig.alerts()) == ["a", "b"]
+
+
+def test_a_topic_that_is_made_anew_under_it_is_read_from_its_start(
+    rig, settings, database, publish
+):
+    publish(*(alert(name) for name in "abc"))
+    with BackgroundIndexer(settings) as running:
+        running.drain()
+        rig.delete(rig.topics.alerts)
+        prepare_topics(settings)
+        publish(alert("d"))
+        eventually(lambda: running.check() or names(database)[1] == list("abcd"))
 
 
 def test_a_forgotten_player_leaves_with_or_without_an_indexer_and_stays_out_of_a_rebuild(

@@ -16,9 +16,9 @@ from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
 from streams.producer import TouchProducer
-from streams.review.players import exempt, forget_state
+from streams.review.players import exempt
 from tests.streams.fakes import END_BONUS, AddingScorer, sketch_of, touches
-from tests.streams.history.records import DAY, NOW, alert, index, summary
+from tests.streams.history.records import DAY, NOW, alert, forget, index, summary
 
 
 def played(session, total, **fields):
@@ -95,7 +95,7 @@ def test_raising_alerts_once_and_never_where_a_worker_would_not(rig, database, p
         cleared,
     )
     exempt(publisher, "player-exempt", 1, "a tester")
-    forget_state(publisher, "player-forgotten", "asked")
+    forget(rig.settings, "player-forgotten")
     assert len(search("light", "--raise")) == 7
     assert "Alerts raised: 2." in search.said
     assert "Cleared by a reviewer: 1." in search.said
@@ -116,6 +116,14 @@ def test_a_pattern_in_shadow_raises_only_to_the_shadow_topic(rig, database, publ
     assert search("light") == []
     assert sessions(search("light", "--shadow", "--raise")) == ["faint"]
     assert (rig.alerts(), len(rig.read(rig.topics.shadow))) == ([], 1)
+
+
+def test_a_promoted_pattern_raises_what_it_had_found_in_shadow(rig, database, publisher, search):
+    tried = {"id": "tried", "shadow": "trial", "pattern_version": 1, "score": 99.0}
+    index(database, played("cheat", 60, alerted=("trial/light",)), alert("cheat", "light", **tried))
+    index(database, played("was exempt", 60, alerted=("exempt/heavy",)))
+    search("light", "--raise")
+    assert [(each.session, each.shadow) for each in rig.alerts()] == [("cheat", None)]
 
 
 def test_like_finds_the_nearest_sessions_across_pages(database, publisher, search, monkeypatch):
