@@ -13,7 +13,7 @@ from detector.recording.comparison import MATCH, SPAN, surprise
 from detector.recording.evidence import describe_match
 from detector.recording.log import CAPACITY, STROKE, Log
 from detector.recording.loops import find_loop, new_search
-from detector.recording.strokes import add_event
+from detector.recording.strokes import RECENT, add_event
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.filling import Filled
 
@@ -69,10 +69,13 @@ def track_strokes(
     added = np.bincount(owners, minlength=len(slots))
     shares = np.empty(len(slots), _SHARE)
     shares["slot"], shares["events"] = slots, counted["events"][slots] - added
-    shares["size"] = np.minimum(states["count"][slots], CAPACITY)
-    rooms = shares["size"] + added
+    # Only a look needs a whole log. Copying every one would cost more than all the rest.
+    sizes = np.minimum(states["count"][slots], CAPACITY)
+    shares["size"] = np.minimum(sizes, RECENT)
+    shares["size"][lookers] = sizes[lookers]
+    rooms, left = shares["size"] + added, sizes - shares["size"]
     shares["base"] = np.cumsum(rooms) - rooms
-    strokes = _lay_out([logs[slot] for slot in slots.tolist()], added.tolist())
+    strokes = _lay_out([logs[slot] for slot in slots.tolist()], left, added)
 
     passages = np.empty((len(lookers), 2, SPAN), STROKE)
     loops = Loops(filled.looks["slot"], np.zeros(len(lookers), MATCH), passages)
@@ -80,10 +83,7 @@ def track_strokes(
     given = (events.table, events.paths, filled.looks)
     _track(states, shares, added, given, order, strokes, new_search(), loops.matches, loops.strokes)
 
-    data, stops = strokes.tobytes(), shares["base"] + shares["size"]
-    bounds = STROKE.itemsize * np.stack([np.maximum(shares["base"], stops - CAPACITY), stops])
-    for slot, start, stop in zip(slots.tolist(), *bounds.tolist(), strict=True):
-        logs[slot] = data[start:stop]
+    _put_back(logs, shares, left, strokes.tobytes())
     return loops
 
 
@@ -93,11 +93,22 @@ def session_log(state: Any, strokes: bytes) -> Log:
     return Log(held, int(state["count"]) - len(held))
 
 
-def _lay_out(logs: Sequence[bytes], added: Sequence[int]) -> Records:
-    """The logs one after another, each followed by room for its new strokes."""
+def _lay_out(logs: Sequence[bytes], left: NDArray[np.int64], added: NDArray[np.int64]) -> Records:
+    """Each log but its first `left` strokes, followed by room for its new ones."""
+    starts, rooms = (STROKE.itemsize * left).tolist(), (STROKE.itemsize * added).tolist()
     parts = [b""] * (2 * len(logs))
-    parts[::2], parts[1::2] = logs, [bytes(STROKE.itemsize * count) for count in added]
+    parts[::2] = [log[start:] for log, start in zip(logs, starts, strict=True)]
+    parts[1::2] = map(bytes, rooms)
     return np.frombuffer(bytearray().join(parts), STROKE)
+
+
+def _put_back(logs: list[bytes], shares: Records, left: NDArray[np.int64], data: bytes) -> None:
+    """Join what was left of each log to its part of `data`, less the strokes that do not fit."""
+    excess, stops = np.maximum(left + shares["size"] - CAPACITY, 0), shares["base"] + shares["size"]
+    starts = shares["base"] + np.maximum(excess - left, 0)
+    bounds = (STROKE.itemsize * np.stack([excess, left, starts, stops])).tolist()
+    for slot, first, last, start, stop in zip(shares["slot"].tolist(), *bounds, strict=True):
+        logs[slot] = b"".join((memoryview(logs[slot])[first:last], data[start:stop]))
 
 
 @kernel

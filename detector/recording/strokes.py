@@ -11,7 +11,8 @@ import numpy as np
 from detector.core.kernels import kernel
 from detector.recording.log import encode_time, encode_vector
 
-_RECENT = 6
+RECENT = 6
+"""No event changes a stroke further back in the log than this."""
 _STROKE = np.dtype(
     [(name, "f8") for name in ("t", "x", "y")]
     + [(name, "f4") for name in ("duration", "dx", "dy")]
@@ -19,7 +20,7 @@ _STROKE = np.dtype(
     align=True,
 )
 RECENT_STROKES = np.dtype(
-    [("count", "i8"), ("presses", "u1"), ("recent", _STROKE, (_RECENT,))], align=True
+    [("count", "i8"), ("presses", "u1"), ("recent", _STROKE, (RECENT,))], align=True
 )
 """The latest strokes exactly, newest first: they may yet grow, or have one put before them."""
 
@@ -33,7 +34,7 @@ def add_event(state: Any, event: Any, path: Any, log: Any, size: int) -> int:
     if state.presses and not event.held:
         return size
     state.presses |= event.held
-    recent, known = state.recent, min(state.count, _RECENT - 1)
+    recent, known = state.recent, min(state.count, RECENT - 1)
     if event.continued:
         for age in range(known):
             if recent[age].finger == event.finger:
@@ -43,9 +44,9 @@ def add_event(state: Any, event: Any, path: Any, log: Any, size: int) -> int:
         return size
 
     age = 0
-    while age < min(known, _RECENT - 2) and _overtook(recent[age], event):
+    while age < min(known, RECENT - 2) and _overtook(recent[age], event):
         age += 1
-    for older in range(_RECENT - 1, age, -1):
+    for older in range(RECENT - 1, age, -1):
         recent[older] = recent[older - 1]
     stroke = recent[age]
     stroke.t, stroke.x, stroke.y, stroke.finger = event.t, event.x, event.y, event.finger

@@ -99,12 +99,12 @@ def test_the_log_is_bounded_and_counts_every_stroke(person):
 
 
 def test_how_points_are_cut_into_batches_changes_nothing(person, rng):
-    sessions = [looped(person(60, seed), Tool(), rng, 3) for seed in range(3)]
+    sessions = [looped(person(size, size), Tool(), rng, 3) for size in (30, 60, 400)]
     whole, logs = track_whole(sessions)
     tracker, scores = Tracker(3), [[], [], []]
-    for number, parts in enumerate(zip(*(np.array_split(s, 97) for s in sessions), strict=True)):
+    for number, parts in enumerate(zip(*(np.array_split(s, 397) for s in sessions), strict=True)):
         counts = np.array([len(part) for part in parts])
-        uploads = Uploads(np.arange(3), counts, np.full(3, number == 96), np.concatenate(parts))
+        uploads = Uploads(np.arange(3), counts, np.full(3, number == 396), np.concatenate(parts))
         loops = tracker.step(uploads)
         for slot, score in zip(loops.slots, loops.scores, strict=True):
             scores[slot].append(score)
