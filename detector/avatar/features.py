@@ -4,11 +4,13 @@ Distances are measured in the window's own brisk step, so only `pace` knows the 
 nothing knows where on a map the avatar is or which way is north.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from detector.core.kernels import compiled
 
 WINDOW = 150
 """Steps that are described. The rest of the trail serves only to find repeated routes."""
@@ -83,7 +85,7 @@ def describe(
     return features
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _describe(rows: Any, lengths: Any, step_ms: Any, features: Any) -> None:
     for trail in range(len(rows)):
         path = rows[trail, : lengths[trail]].astype(np.float64)
@@ -107,7 +109,7 @@ def _describe(rows: Any, lengths: Any, step_ms: Any, features: Any) -> None:
         features[trail, PACE] = brisk * 1000 / step_ms[trail]
 
 
-@njit(cache=True)
+@compiled
 def _measure(path: Any, step_ms: float) -> Any:
     """For each row: steps since a break, its step's length, and degrees turned (or NaN)."""
     run, pace = np.zeros(len(path), np.int64), np.zeros(len(path))
@@ -123,13 +125,13 @@ def _measure(path: Any, step_ms: float) -> Any:
     return run, pace, turn
 
 
-@njit(cache=True, inline="always")
+@partial(compiled, inline="always")
 def _count(tally: Any, feature: int, value: float) -> None:
     tally[feature, 0] += value
     tally[feature, 1] += 1
 
 
-@njit(cache=True)
+@compiled
 def _tally_pace(tally: Any, pace: Any, run: int, i: int) -> None:
     now = pace[i]
     _count(tally, _PAUSES, now < _MOVING)
@@ -151,7 +153,7 @@ def _tally_pace(tally: Any, pace: Any, run: int, i: int) -> None:
         _count(tally, _GAINING, low > 0.7 and 0.15 < gain < 0.7)
 
 
-@njit(cache=True)
+@compiled
 def _tally_turns(tally: Any, pace: Any, turn: Any, i: int) -> None:
     if min(pace[i], pace[i - 1]) < _MOVING:
         turn[i] = np.nan
@@ -180,7 +182,7 @@ def _tally_turns(tally: Any, pace: Any, turn: Any, i: int) -> None:
         _count(tally, _RULERS, max(angle, before, abs(turn[i - 2])) < 3)
 
 
-@njit(cache=True)
+@compiled
 def _tally_travel(tally: Any, path: Any, pace: Any, run: int, i: int) -> None:
     if run >= 3:
         x = path[i, 1] - 3 * (path[i - 1, 1] - path[i - 2, 1]) - path[i - 3, 1]
@@ -198,7 +200,7 @@ def _tally_travel(tally: Any, path: Any, pace: Any, run: int, i: int) -> None:
                 _count(tally, _SIDEWAYS, abs(east * y - north * x) > 0.5 * net * pace[i - 2])
 
 
-@njit(cache=True)
+@compiled
 def _tally_height(tally: Any, path: Any, pace: Any, turn: Any, run: int, i: int) -> None:
     rise = path[i, 3] - path[i - 1, 3]
     _count(tally, _LEVEL, abs(rise) < 0.03)
@@ -222,7 +224,7 @@ def _tally_height(tally: Any, path: Any, pace: Any, turn: Any, run: int, i: int)
         _count(tally, _HOPS, rise > 0.1 and min(before, earlier) < -0.1)
 
 
-@njit(cache=True)
+@compiled
 def _tally_routes(tally: Any, path: Any, run: Any, i: int) -> None:
     """Find the earlier stretch of four steps that is most like the one which ends at `i`."""
     x, y = path[i, 1] - path[i - 4, 1], path[i, 2] - path[i - 4, 2]

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from detector.avatar.features import describe
+from detector.core.kernels import compiled
 from detector.interface import Uploads
 from detector.points import Points
 
@@ -110,7 +110,7 @@ def follow_session(points: Points, finest: int = 0) -> tuple[Trails, np.void]:
     return follow(states, uploads), states[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _feed(
     states: Any, slots: Any, counts: Any, points: Any, looks: Any, rows: Any, at: Any, faults: Any
 ) -> None:
@@ -137,7 +137,7 @@ def _feed(
             state.points += 1
 
 
-@njit(cache=True)
+@compiled
 def _is_resent(state: Any, first: Any, last: Any) -> bool:
     mixed = np.uint64(0)
     for value in (first.t, first.x, first.y, last.t, last.x, last.y):
@@ -152,7 +152,7 @@ def _is_resent(state: Any, first: Any, last: Any) -> bool:
     return False
 
 
-@njit(cache=True)
+@compiled
 def _fault(state: Any, point: Any) -> int:
     if not (
         abs(point.x) + abs(point.y) + abs(point.z) <= MAX_COORDINATE and abs(point.t) <= MAX_TIME
@@ -163,7 +163,7 @@ def _fault(state: Any, point: Any) -> int:
     return _REPEATED if state.t - point.t <= LATE_MS else _CLOCK_STEP
 
 
-@njit(cache=True)
+@compiled
 def _continues(state: Any, point: Any) -> bool:
     """Whether the avatar went from the newest position to this one by play."""
     tick = point.t - state.t
@@ -181,7 +181,7 @@ def _continues(state: Any, point: Any) -> bool:
     return bool(tick <= GAP * step and not _is_teleport(state, hop) and abs(point.t) < 1e16)
 
 
-@njit(cache=True)
+@compiled
 def _changes_cadence(state: Any, tick: float) -> bool:
     """Let the tick vote. A cadence takes over when it has twice the votes of the one in force."""
     vote = state.finest
@@ -198,7 +198,7 @@ def _changes_cadence(state: Any, tick: float) -> bool:
     return True
 
 
-@njit(cache=True)
+@compiled
 def _is_teleport(state: Any, distance: float) -> bool:
     if state.moves == 0 or distance <= TELEPORT * state.usual:
         return False
@@ -208,18 +208,18 @@ def _is_teleport(state: Any, distance: float) -> bool:
     return True
 
 
-@njit(cache=True)
+@compiled
 def _distance(place: Any, x: float, y: float, z: float) -> Any:
     return np.sqrt((x - place[0]) ** 2 + (y - place[1]) ** 2 + (z - place[2]) ** 2)
 
 
-@njit(cache=True)
+@compiled
 def _arrive(state: Any, point: Any) -> None:
     state.t, state.map = point.t, point.pointer
     state.place[0], state.place[1], state.place[2] = point.x, point.y, point.z
 
 
-@njit(cache=True)
+@compiled
 def _restart(state: Any, point: Any) -> None:
     _arrive(state, point)
     state.sample[0], state.sample[1], state.sample[2] = point.x, point.y, point.z
@@ -227,7 +227,7 @@ def _restart(state: Any, point: Any) -> None:
     state.joined, state.standing = False, 0
 
 
-@njit(cache=True)
+@compiled
 def _sample(state: Any, point: Any, looks: Any, rows: Any, at: Any) -> None:
     """Take the step that is due, which ends between the newest position and this one."""
     share, step = (state.due - state.t) / (point.t - state.t), STEP_MS[state.cadence]
@@ -257,7 +257,7 @@ def _sample(state: Any, point: Any, looks: Any, rows: Any, at: Any) -> None:
     state.due += step
 
 
-@njit(cache=True)
+@compiled
 def _stand(state: Any, distance: float) -> None:
     """Steps that seem no steps, yet lead somewhere, mean that the usual step must be relearned."""
     if state.standing % 10 == 0:
@@ -268,7 +268,7 @@ def _stand(state: Any, distance: float) -> None:
     state.standing += 1
 
 
-@njit(cache=True)
+@compiled
 def _keep(state: Any, t: float, since: float, looks: Any, rows: Any, at: Any) -> None:
     """Add `sample` to the trail, and give the trail a look if one is due."""
     row = state.filled % KEPT
