@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replay.bench import pacing, recordings, scale, throughput, timings
+from replay.bench import history, pacing, recordings, scale, throughput, timings
 from replay.bench.deployment import Deployment
 from replay.bench.workloads import workload
 
@@ -71,6 +71,9 @@ class Bench:
         self.figures.update(recordings.lookups(self.folder))
         self.figures["recording_chance"] = recordings.chance(self.folder)
 
+    def history(self) -> None:
+        self.figures.update(history.history(self.broker, self.folder))
+
     def chores(self) -> None:
         self.figures["help_s"] = timings.help_seconds()
         self.figures["chores_s"] = timings.commands(self.broker, self.folder)
@@ -100,6 +103,7 @@ USUAL = (
     "changelog",
     "workers",
     "scale",
+    "history",
     "recordings",
     "chores",
 )

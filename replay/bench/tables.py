@@ -41,6 +41,9 @@ TARGETS = (
     Target("restart_s", "Scoring again after a restart", "{:.1f} s", 10),
     Target("restart_empty_s", "The same, on an empty disk", "{:.1f} s", 30),
     Target("two_worker_overhead", "CPU per point added by a second worker", "{:.0%}", 0.1),
+    Target("indexed_per_s", "Summaries indexed in a second, of a million", "{:,.0f}", 5000, True),
+    Target("search_s", "`tapwatch search` over a million sessions", "{:.1f} s", 10),
+    Target("search_mb", "Its peak memory", "{:,.0f} MB", 1000),
     Target("recording_lookup_ms", "Finding a recording among a million sessions", "{:.1f} ms", 5),
     Target("help_s", "`tapwatch --help`", "{:.2f} s", 0.3),
 )
@@ -51,6 +54,15 @@ _CONTENDERS = {
     "plain_faust": "Direct Faust build",
     "encoder": "Bare encoder",
 }
+_HISTORY = (
+    ("summary_bytes", "Bytes in a summary", "{:,.0f}"),
+    ("history_gb", "The SQLite file", "{:.1f} GB"),
+    ("indexed_per_cpu_second", "Summaries indexed per CPU-second", "{:,.0f}"),
+    ("indexer_mb", "The indexer's peak memory", "{:,.0f} MB"),
+    ("search_cpu_s", "CPU time of a search", "{:.1f} s"),
+    ("search_like_s", "`tapwatch search --like`", "{:.1f} s"),
+    ("history_load", "The machine's load average", "{:.1f}"),
+)
 _PLAYERS, _LOAD = 1_000_000, 0.5
 
 
@@ -95,6 +107,9 @@ def _tables(figures: Figures) -> Iterator[str]:
             ("Points per CPU-second", f"{figures['points_per_cpu_second_100k']:,.0f}"),
         ]
         yield _table(("With 100,000 sessions of B", "Measured"), rows)
+    if "indexer_mb" in figures:
+        rows = [(what, form.format(figures[key])) for key, what, form in _HISTORY if figures[key]]
+        yield _table(("With a million sessions in the history", "Measured"), rows)
     yield from _recordings(figures)
     for key, first in (("chores_s", "Task, 100 sessions"), ("learning_s", "Task")):
         if seconds := figures.get(key):

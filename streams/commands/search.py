@@ -29,6 +29,7 @@ from streams.patterns.heads import Heads
 from streams.patterns.scorers import load_scorer
 from streams.review.wording import moment
 from streams.settings import Connection
+from streams.worker.memory import tune_memory
 
 _SIMILAR, _STALE_MS = 20, 300_000
 _FIELDS = ("session", "player", "lane", "segment", "device", "started", "time", "events", "ended")
@@ -87,6 +88,7 @@ def search(
         example = None if like is None else _example(history, like, lane)
         lane = example.lane if example else lane_of_pattern(pattern or "", lane, connection)
         fitter = Fitter(load_scorer(connection.for_lane(lane), catalog), catalog, lane)
+        tune_memory()
         where = Where(lane=lane, since=since, until=until, players=player or None, segment=segment)
         finder = Search(history, fitter.scorer, where)
         if example:

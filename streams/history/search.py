@@ -1,21 +1,29 @@
 """Searching past sessions: for those that a head flags, and for those that are like one."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
+from detector.core.sketches import Sketch
 from detector.errors import TapwatchError
 from streams.history.conditions import Where, of_sessions
 from streams.history.database import chunks
-from streams.history.reading import History, StoredSession
+from streams.history.reading import History, Page, StoredSession
 from streams.history.tables import ALERT_OF_SESSION, alerts, sessions
 from streams.lanes import Lane
 from streams.messages import split_label
 from streams.patterns.heads import AnyScorer, Heads
+
+T = TypeVar("T")
+
+_THREADS = 2
+"""Reading is about a third of the work, so more would wait for it."""
 
 
 class Match(NamedTuple):
@@ -39,8 +47,8 @@ class Search:
         """The sessions that one of the heads flags, at the threshold that workers give it."""
         alone, share = {label: heads.heads[label]}, budget / len(heads.heads)
         best: dict[int, Match] = {}
-        for page in self.history.scan(self.where, self.scorer.model):
-            found = self.scorer.judge(page.sketches, alone, share)
+        pages = self.history.scan(self.where, self.scorer.model)
+        for page, found in _scored(pages, lambda plays: self.scorer.judge(plays, alone, share)):
             for row in np.flatnonzero(found.passed[:, 0] & found.judged).tolist():
                 score, threshold = float(found.scores[row, 0]), float(found.thresholds[row, 0])
                 _keep(best, Match(score, page.session_ids[row], page.ids[row], threshold))
@@ -56,8 +64,10 @@ class Search:
         model = self.scorer.model if example.lane is Lane.TOUCHES else None
         best: dict[int, Match] = {}
         floor = -np.inf
-        for page in self.history.scan(self.where, model):
-            scores = self.scorer.locate(page.sketches, reference) @ place
+        pages = self.history.scan(self.where, model)
+        for page, scores in _scored(
+            pages, lambda some: self.scorer.locate(some, reference) @ place
+        ):
             for row in np.flatnonzero(scores > floor).tolist():
                 if page.session_ids[row] != example.id:
                     _keep(best, Match(float(scores[row]), page.session_ids[row], page.ids[row]))
@@ -86,6 +96,18 @@ class Search:
         )
         with self.history.database.read() as db:
             return [Match(row.score, row.id, None, row.threshold) for row in db.execute(query)]
+
+
+def _scored(pages: Iterable[Page], score: Callable[[list[Sketch]], T]) -> Iterator[tuple[Page, T]]:
+    """Score pages on other threads, while this one reads the next."""
+    waiting: deque[tuple[Page, Future[T]]] = deque()
+    with ThreadPoolExecutor(_THREADS, "tapwatch-search") as pool:
+        for page in pages:
+            waiting.append((page, pool.submit(score, page.sketches)))
+            if len(waiting) > _THREADS:
+                done, future = waiting.popleft()
+                yield done, future.result()
+        yield from ((done, future.result()) for done, future in waiting)
 
 
 def _keep(best: dict[int, Match], match: Match) -> None:

@@ -27,7 +27,9 @@ def played(session, total, **fields):
 
 
 @pytest.fixture
-def search(rig, settings, capsys):
+def search(rig, settings, capsys, monkeypatch):
+    monkeypatch.setattr(command, "tune_memory", lambda: None)
+
     def search(*arguments):
         capsys.readouterr()
         main(["search", *arguments, *rig.flags, "--database", settings.database])
@@ -40,7 +42,7 @@ def search(rig, settings, capsys):
 @pytest.fixture
 def publisher(rig, database, monkeypatch):
     """It has published `light`, which flags totals over 40."""
-    monkeypatch.setattr(command, "load_scorer", lambda _: AddingScorer())
+    monkeypatch.setattr(command, "load_scorer", lambda *_: AddingScorer())
     with Publisher(rig.settings, AddingScorer()) as publisher:
         publisher.publish_pattern("light", [touches(40 + END_BONUS)])
         yield publisher
