@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from detector.points import HUMAN
+from detector.points import HUMAN, Points
 from detector.recording.fingerprints import COARSE, WINDOW, fingerprint
 from detector.recording.log import Log
 from detector.recording.matching import INDEXED_SESSIONS, THRESHOLD
@@ -26,7 +26,7 @@ from streams.history.tables import deployment, sessions
 
 _PEOPLE, _STROKES, _RUN = 500, 400, 4
 _AT_ONCE = 2000
-_TAIL_SHARE = 0.1
+_TAIL_SHARE, _COPIES = 0.1, 100
 
 
 def lookups(folder: Path, size: int = 1_000_000, trials: int = 500) -> dict[str, float]:
@@ -61,24 +61,34 @@ def lookups(folder: Path, size: int = 1_000_000, trials: int = 500) -> dict[str,
 def chance(folder: Path, size: int = 10_000, trials: int = 1000) -> list[dict[str, Any]]:
     """The best scores of honest sessions in the hardest crowd, at a tenth of `size` and at all.
 
-    Half of the crowd follow one tutorial, and half play one song on four keys. The last row is
-    a projection: the upper decile goes on rising as it did, and the tail is the longer one.
+    Half of the crowd follow one tutorial, and half play one song on four keys. `found` is for
+    jittered copies of the latest tutorials. The last row is a projection: the upper decile goes
+    on rising as it did, and the tail is the longer one.
     """
     rng = np.random.default_rng(1)
     plays = [repetition.tutorial(130, rng), repetition.song(130, rng, lanes=4, frame=1.0)]
 
-    def crowd(count: int) -> list[Log]:
-        return track_whole([plays[number % 2]() for number in range(count)])[1]
+    def crowd(count: int) -> list[Points]:
+        return [plays[number % 2]() for number in range(count)]
+
+    def best_scores(played: list[Points]) -> NDArray[np.float64]:
+        found = map(index.best_match, track_whole(played)[1])
+        return np.sort([each[1].score if each else 0.0 for each in found])
 
     rows: list[dict[str, Any]] = []
     with RecordingIndex(folder / "crowd.sqlite") as index:
         for start, stop in ((0, size // 10), (size // 10, size)):
-            index.add(summarise(f"{n}", log, n) for n, log in enumerate(crowd(stop - start), start))
-            found = map(index.best_match, crowd(trials))
-            scores = np.sort([each[1].score if each else 0.0 for each in found])
+            _, logs = track_whole(members := crowd(stop - start))
+            index.add(summarise(f"{n}", log, n) for n, log in enumerate(logs, start))
+            tutorials = members[::2][-_COPIES:]
+            copies = best_scores(
+                [Tool.draw(rng, jitter=True).play(each, rng) for each in tutorials]
+            )
+            scores = best_scores(crowd(trials))
             decile, *above = scores[-round(_TAIL_SHARE * trials) - 1 :].tolist()
             tail = float(np.mean(above)) - decile
             rows.append({"sessions": stop, "decile": decile, "tail": tail, "highest": above[-1]})
+            rows[-1]["found"] = float(np.mean(copies > THRESHOLD))
     rise = max(rows[1]["decile"] - rows[0]["decile"], 0) * math.log10(INDEXED_SESSIONS / size)
     tail = max(row["tail"] for row in rows)
     rows.append({"sessions": INDEXED_SESSIONS, "decile": rows[1]["decile"] + rise, "tail": tail})

@@ -137,6 +137,7 @@ def _recordings(figures: Figures) -> Iterator[str]:
             f"{row['decile']:.1f}",
             f"{row['highest']:.1f}" if "highest" in row else "",
             f"{row['flagged']:.0e}",
+            f"{row['found']:.0%}" if "found" in row else "",
         )
         for row in figures["recording_chance"]
     ]
@@ -145,6 +146,7 @@ def _recordings(figures: Figures) -> Iterator[str]:
         "Upper decile",
         "Highest",
         "Share past the bar, by the tail",
+        "Jittered copies found",
     )
     yield _table(header, rows)
 

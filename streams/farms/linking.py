@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from detector.recording.matching import THRESHOLD, Match, common_windows, verify
-from streams.base.logs import Throttle
 from streams.farms import index
 from streams.farms.alerts import hold_alert
 from streams.farms.index import StoredLog
+from streams.farms.metrics import OUTCOMES
 from streams.farms.tables import linked_sessions as linked
 from streams.farms.tables import stroke_logs, unmatched_logs
 from streams.history.tables import sessions
@@ -18,7 +18,6 @@ _OVERLAP = 64
 _ORIGINALS = 8
 
 Matches = list[tuple[StoredLog, Match]]
-_resent = Throttle("the same upload came under two session ids")
 
 
 def match_log(db: sa.Connection, stored: StoredLog) -> None:
@@ -28,7 +27,9 @@ def match_log(db: sa.Connection, stored: StoredLog) -> None:
         return
     found = index.look_up(db, new.log, new.session_id)
     index.add(db, new.id, found.keys)
-    if matches := _shared(new, found.matches):
+    matches, resent = _shared(new, found.matches), any(each.resent for _, each in found.matches)
+    OUTCOMES.labels("shared" if matches else "resent" if resent else "unique").inc()
+    if matches:
         matches += _shared(new, _with_originals(db, new, matches))
         _link(db, [new, *(other for other, _ in matches)])
         # Summaries come in any order, so the new log may be the earlier of a pair.
@@ -57,8 +58,6 @@ def _new_part(db: sa.Connection, stored: StoredLog) -> StoredLog | None:
 def _shared(new: StoredLog, matches: Matches) -> Matches:
     """The matches that pass the threshold. Play that its own account sent twice counts once."""
     again = [match.ours for other, match in matches if match.resent and other.owner == new.owner]
-    if any(match.resent for _, match in matches):
-        _resent.warn("resent", session=new.key.decode(errors="backslashreplace"))
     return [
         (other, match)
         for other, match in matches

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from detector.errors import FormatError
 from detector.interface import RECORDING
 from streams.base.logs import Throttle
+from streams.farms.metrics import BEHIND, OUTCOMES
 from streams.farms.tables import (
     DUE_ALERTS,
     held_alerts,
@@ -28,11 +29,14 @@ _SLICE_SECONDS = 0.2
 """How long other writers are kept waiting."""
 _AT_ONCE = 200
 _NEXT = sa.select(unmatched_logs.c.id).order_by(unmatched_logs.c.id).limit(_AT_ONCE)
+_OLDEST = sa.select(stroke_logs.c.time).where(stroke_logs.c.id == _NEXT.limit(1).scalar_subquery())
 _unreadable = Throttle("stroke log skipped")
 
 
 class Farms(Stage):
     """The kernels are slow to import, so commands that only forget a player never load them."""
+
+    metrics = (BEHIND, OUTCOMES)
 
     def store(self, db: sa.Connection, batch: Batch) -> None:
         new = [(n, each) for n, each in batch.summaries if each.strokes and not each.unjudged]
@@ -47,7 +51,9 @@ class Farms(Stage):
 
     def work(self, database: Database, catalog: Catalog) -> bool:
         with database.read() as db:
-            if db.scalar(_NEXT) is None and db.scalar(DUE_ALERTS.limit(1)) is None:
+            oldest = db.scalar(_OLDEST)
+            BEHIND.set(0 if oldest is None else max(time.time() - oldest / 1000, 0))
+            if oldest is None and db.scalar(DUE_ALERTS.limit(1)) is None:
                 return False
         from detector.recording.matching import compile_matching
         from streams.farms.alerts import raise_due
@@ -86,6 +92,7 @@ def _match(db: sa.Connection, log_id: int) -> None:
         [stored] = StoredLog.read(db, [log_id])
     except FormatError as error:
         _unreadable.warn("unreadable", cause=str(error))
+        OUTCOMES.labels("unreadable").inc()
         db.execute(sa.delete(stroke_logs).where(stroke_logs.c.id == log_id))
     else:
         match_log(db, stored)

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from replay.data import repetition
 from replay.data.playbacks import cut, in_turn
 from streams.farms import index, reading, tables
+from streams.farms.metrics import OUTCOMES
 from streams.farms.stage import Farms
 from streams.history.deleting import erase, prune
 from streams.history.reading import History, Where
@@ -79,9 +80,12 @@ def test_one_account_that_repeats_itself_is_alerted_but_is_no_farm(quick_game):
 
 def test_an_upload_sent_again_under_another_id_counts_once(quick_game):
     game, recording = quick_game, quick_game.person()
+    resent = OUTCOMES.labels("resent")._value
+    before = resent.get()
     game.play("honest", recording, 0)
     game.play("again", recording, 1)
     assert (game.accused(), game.farms()) == ([], [])
+    assert resent.get() == before + 1
     game.play("cheat", copy := game.copy(recording), 2, player="bob")
     game.play("cheat-again", copy, 3, player="bob")
     assert game.accused() == ["cheat"]
