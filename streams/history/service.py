@@ -13,7 +13,7 @@ from streams.base.logs import Throttle, log
 from streams.history.database import Database, DatabaseError
 from streams.history.feed import StaleFeedError
 from streams.history.indexer import Indexer
-from streams.history.stages import Batch
+from streams.history.stages import Batch, load_stages
 from streams.kafka.transactions import WriterError
 from streams.settings import Connection
 
@@ -38,6 +38,9 @@ class IndexerService:
             "tapwatch_indexed", "Records stored.", ["kind"], registry=self.registry
         )
         self._lag = Gauge("tapwatch_indexer_lag", "Records still to read.", registry=self.registry)
+        for stage in load_stages(connection):
+            for metric in stage.metrics:
+                self.registry.register(metric)
 
     def run(self) -> None:
         """Once it has started, it starts over whenever the database or the broker was away."""

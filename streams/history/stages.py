@@ -1,9 +1,12 @@
 """How other parts of Tapwatch add work to the indexer, and take part in deleting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
+from typing import ClassVar
 
 import sqlalchemy as sa
+from prometheus_client.registry import Collector
 
 from streams.history.database import Database
 from streams.history.summary import SessionSummary
@@ -30,6 +33,9 @@ class Stage:
 
     Commands make stages too, to call `forget`, so making one must cost nothing.
     """
+
+    metrics: ClassVar[Sequence[Collector]] = ()
+    """The indexer serves these beside its own."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection

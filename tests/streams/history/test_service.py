@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from replay.harness.postgres import LocalPostgres
 from replay.harness.process import TAPWATCH, Process
 from streams.cli import main
+from streams.farms.stage import Farms
 from streams.history import tables
 from streams.history.database import Database
 from streams.history.reading import History
@@ -95,6 +96,9 @@ def test_indexers_share_the_partitions_and_take_over_those_of_one_that_is_killed
     for each in pair:
         port = logged(each, "listening")[0]["port"]
         assert get(port, "/ready")[0] == 200
+        assert all(
+            metric.describe()[0].name in get(port, "/metrics")[1] for metric in Farms.metrics
+        )
         eventually(lambda: 'indexed_total{kind="summary"} 0.0' not in get(port, "/metrics")[1])  # noqa: B023
     pair[0].kill()
     publish(*traffic(range(20, 40)))
