@@ -73,3 +73,14 @@ def test_bad_points_are_named():
         detector.feed("s", [*clicks(1), clicks(1)[0] | {"type": "hover"}])
     with pytest.raises(TapwatchError, match="array of POINT"):
         list(detector.scan([Recording("s", "p", None, np.zeros((5, 3)))]))
+
+
+def test_labelled_examples_are_chosen_as_the_command_chooses_them(humans):
+    bots = list(simulate("battle", 5, 2, ["path-bot"]))
+    detector = Detector()
+    detector.set_reference(humans[:60])
+    detector.add_pattern("path-bot", bots + [replace(each, label=None) for each in humans[60:]])
+    found = [each.pattern for v in detector.scan(bots) for each in v.detections]
+    assert found.count("path-bot") == 5
+    with pytest.raises(RefusedError, match="meaning of its own"):
+        detector.add_pattern("anomaly", bots)

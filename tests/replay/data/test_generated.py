@@ -1,0 +1,70 @@
+"""Generated cheats and clients, on simulated play."""
+
+import numpy as np
+import pytest
+
+from detector.points import HUMAN, Action, Recording
+from replay.data.clients import Client
+from replay.data.generated.families import RESERVED, TRANSFORMS, Family, draw_family
+from replay.data.hosts import Host
+from replay.data.simulator import play
+from replay.data.strokes import Strokes
+from replay.data.styles import Style
+
+
+def honest(count=40):
+    points = play(HUMAN, count, np.random.default_rng(1), period=8.0).points()
+    points["x"], points["y"] = points["x"].round(), points["y"].round()
+    return points
+
+
+def is_valid(points):
+    return len(points) and np.isfinite(points["t"] + points["x"] + points["y"]).all()
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS, ids=lambda transform: transform.__name__)
+def test_every_transform_alters_play_and_leaves_it_valid(transform):
+    strokes, rng = Strokes.from_points(honest()), np.random.default_rng(1)
+    for seed in range(8):
+        points = Family((transform,), seed, loose=False).apply(strokes, rng).points()
+        assert is_valid(points)
+        assert points.tolist() != strokes.points().tolist()
+
+
+def test_training_never_draws_a_reserved_transform():
+    rng = np.random.default_rng(0)
+    drawn = {each for _ in range(1000) for each in draw_family(rng, paths=True).transforms}
+    assert drawn == set(TRANSFORMS) - RESERVED
+
+
+def test_a_host_keeps_its_hovering_and_its_pointer_so_that_they_give_no_cheat_away():
+    points = Strokes.from_points(honest()).with_pauses(np.full(40, 1500.0)[:1]).points()
+    hovering = points["pointer"] % 2 == 0
+    points["action"][hovering], points["pointer"] = Action.MOVE, 3
+    host = Host(Recording("s", "p", HUMAN, points))
+    assert host.play(1000, np.random.default_rng(0)).tolist() == points.tolist()
+
+
+@pytest.mark.parametrize(
+    ("client", "holds"),
+    [
+        (Client(clock_step=100), lambda new, old: (new["t"] % 100 == 0).all()),
+        (Client(frame_rate=20), lambda new, old: len(new) < len(old) / 3),
+        (Client(dropped=0.5), lambda new, old: 0.4 < len(new) / len(old) < 0.65),
+        (Client(ends_only=True), lambda new, old: Action.MOVE not in new["action"]),
+        (Client(grid=10), lambda new, old: len(set(new["x"])) < len(set(old["x"])) / 10),
+        (Client(smoothing=0.8), lambda new, old: (new["x"] != old["x"]).mean() > 0.5),
+    ],
+    ids=["clock", "frame rate", "dropped", "ends only", "grid", "smoothing"],
+)
+def test_a_client_changes_what_it_says_and_loses_no_press(client, holds):
+    old = honest()
+    new = client.record(old, np.random.default_rng(0))
+    assert holds(new, old)
+    assert (new["action"] != Action.MOVE).sum() == (old["action"] != Action.MOVE).sum()
+
+
+def test_any_client_and_any_style_leave_play_valid():
+    rng, strokes = np.random.default_rng(0), Strokes.from_points(honest())
+    for _ in range(60):
+        assert is_valid(Client.draw(rng).record(Style.draw(rng).apply(strokes).points(), rng))
