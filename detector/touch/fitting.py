@@ -25,6 +25,8 @@ CLEAR = 4.0
 """The projection from which something is clearly not ordinary, so that others can be held to it."""
 STRIKING = 0.05
 """Examples are a cheat if at most this share of humans is as odd, or as like each other."""
+_ODDER = 1.15
+"""An example's oddest stretch is held against whole honest sessions, so it must pass them well."""
 MOST_SUSPECTS = 0.15
 """The share of a reference that may be set aside as unlabelled cheats."""
 _NEAR, _FAR = 0.5, 0.3
@@ -174,9 +176,8 @@ def _refuse_ordinary(means: Tensor, reference: Reference) -> None:
         oddness(fold.whitening, whole[np.unique(humans.owners[fold.rows])])
         for fold in reference.folds
     ]
-    if oddness(reference.whitening, means.mean(0, keepdim=True)) < torch.cat(odd).quantile(
-        1 - STRIKING
-    ):
+    bar = _ODDER * torch.cat(odd).quantile(1 - STRIKING)
+    if oddness(reference.whitening, means.mean(0, keepdim=True)) < bar:
         raise RefusedError(
             "the examples look like ordinary play: they differ from the reference little more than"
             " its own players do; check their labels, or add longer ones"

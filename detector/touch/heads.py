@@ -1,9 +1,9 @@
 """The kinds of head, and how each scores a look."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -22,26 +22,33 @@ from detector.touch.network.metric import Whitened, Whitening
 from detector.touch.network.priors import MEASURED, Priors
 from detector.touch.reference import Reference
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Batch:
-    """Looks to be scored. Heads that share a whitening share its work."""
+    """Looks to be scored."""
 
     pools: Floats
     """[looks, SPANS, D]"""
     depths: Integers
     recurrence: np.ndarray | float = LOWEST
     """[looks]: the score of a recording that has started over. Only a live session has one."""
-    _whitened: dict[int, Whitened] = field(default_factory=dict)
+    _done: dict[int, tuple[object, Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sessions: Embeddings) -> "Batch":
         return cls(sessions.pools, sessions.depths)
 
+    def once(self, owner: object, work: Callable[[], T]) -> T:
+        """Do the `work` of something that several heads share, or return what it gave before."""
+        if id(owner) not in self._done:
+            self._done[id(owner)] = owner, work()
+        done: T = self._done[id(owner)][1]
+        return done
+
     def whitened(self, whitening: Whitening) -> Whitened:
-        if id(whitening) not in self._whitened:
-            self._whitened[id(whitening)] = whitening(torch.from_numpy(self.pools))
-        return self._whitened[id(whitening)]
+        return self.once(whitening, lambda: whitening(torch.from_numpy(self.pools)))
 
     def machine(self, priors: Priors) -> Floats:
         """[looks, SPANS]: how surprising its log-odds of a machine would be in any game."""
@@ -131,12 +138,19 @@ class MacroHead(Head):
     """The weights [D, names] and biases [names] of a linear discriminant."""
     number: int
     calibration: Calibration
+    anomaly: "AnomalyHead | None"
+    """With a reference, this head also names the anomalies that are more likely macros than not."""
 
     def _score(self, batch: Batch) -> Floats:
-        named = (batch.pools @ self.naming[0] + self.naming[1]).argmax(-1) == self.number
-        return np.where(
-            named, self.calibration.score(batch.pools[..., MACRO], batch.depths), LOWEST
-        )
+        names, scores = batch.once(self.naming, lambda: self._score_any(batch))
+        return np.where(names == self.number, scores, LOWEST)
+
+    def _score_any(self, batch: Batch) -> tuple[Integers, Floats]:
+        odds = batch.pools[..., MACRO]
+        scores = self.calibration.score(odds, batch.depths)
+        if self.anomaly and (odds > 0).any():
+            scores = np.where(odds > 0, np.maximum(scores, self.anomaly.score(batch)), scores)
+        return (batch.pools @ self.naming[0] + self.naming[1]).argmax(-1), scores
 
 
 @dataclass(frozen=True, kw_only=True)

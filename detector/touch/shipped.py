@@ -38,14 +38,19 @@ def fit_shipped(known: Mapping[str, Embeddings], reference: Reference) -> dict[s
     )
     held_out = fitted.score(odds, humans.depths).max(1)
     heads: dict[str, Head] = {}
+    anomaly = None if reference.generic else _fit_anomaly(reference)
     for number, (name, examples) in enumerate(known.items()):
         head = MacroHead(
-            reference=reference, held_out=held_out, naming=naming, number=number, calibration=fitted
+            reference=reference,
+            held_out=held_out,
+            naming=naming,
+            number=number,
+            calibration=fitted,
+            anomaly=anomaly,
         )
         heads[name] = replace(head, example_scores=head.peaks(examples).tolist())
     heads[RECORDING] = RecordingHead(reference=reference, held_out=np.zeros_like(held_out))
-    if not reference.generic:
-        anomaly = _fit_anomaly(reference)
+    if anomaly:
         scores = [score for name in known for score in heads[name].example_scores]
         heads[ANOMALY] = replace(anomaly, example_scores=scores)
     return heads

@@ -37,7 +37,9 @@ def test_labelled_cheats_of_the_training_players_become_families(monkeypatch):
     monkeypatch.setattr(drawing, "_SIMULATED_SHARE", 0)
     recorded = drawing.session_windows([each.points for each in source.cheats["path-bot"]])[0]
     known = {row.tobytes() for row in recorded.series}
-    drawn = (drawing.draw_task([source], (0, seed)).windows.series[HUMANS * RUN :] for seed in range(4))
+    drawn = (
+        drawing.draw_task([source], (0, seed)).windows.series[HUMANS * RUN :] for seed in range(4)
+    )
     assert any(sum(row.tobytes() in known for row in rows) >= MEMBERS for rows in drawn)
 
 

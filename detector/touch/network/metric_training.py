@@ -13,9 +13,9 @@ from detector.touch.network.model import Network
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
 from detector.touch.network.training import Report, descend, shifted, weighted_mean
 
-_HUMANS_BELOW, _CHEATS_ABOVE = 3.5, 6.5
-"""Where the loss wants projections, in standard deviations of the held-out humans."""
-_UNFAMILIAR = 0.6
+_HUMANS_BELOW, _CHEATS_ABOVE = 3.5, 7.0
+"""Where the loss wants the projections of held-out humans, and those of cheats."""
+_UNFAMILIAR, _UNSEEN_SHARE = 0.6, 0.4
 _FAR = 1.0
 """The log of the squared distance, over the usual one, that should part humans from cheats."""
 
@@ -36,11 +36,18 @@ def train_metric(
 
 
 def _embed(network: Network, task: Task, rng: np.random.Generator) -> Tensor:
-    """In half of the games, the learned values are as poor as in an unfamiliar game."""
+    """Spoil the learned values, as games and cheats that the encoder never met will.
+
+    Half of the games are shifted. Some families get the learned values of humans, so that only
+    their plain statistics show them.
+    """
     embedded = network.encode(task.windows)
     if rng.random() < 0.5:
         unfamiliar = shifted(task.windows, network.encoder, _UNFAMILIAR, rng)
         embedded[:, :LEARNED] = network.encode(unfamiliar)[:, :LEARNED]
+    learned = embedded.reshape(-1, RUN, embedded.shape[1])[..., :LEARNED]
+    unseen = HUMANS + np.flatnonzero((rng.random(FAMILIES) < _UNSEEN_SHARE).repeat(MEMBERS))
+    learned[unseen] = learned[rng.integers(HUMANS - ODD_HUMANS, size=len(unseen))]
     return torch.from_numpy(embedded)
 
 
@@ -73,8 +80,8 @@ def _episode_loss(metric: Metric, task: Task, windows: Tensor, rng: np.random.Ge
     queries = (1 - chosen) * real_cheats[:, None] * (examples.sum(2, keepdim=True) > 0)
 
     by_pool = torch.tensor([0.3, 0.7])
-    false_alerts = softplus(2 * (held_out - _HUMANS_BELOW)).mean((1, 2))
-    loss = 4 * weighted_mean(false_alerts, real_humans)
+    false_alerts = softplus(2 * (held_out - _HUMANS_BELOW)).square().mean((1, 2))
+    loss = 2 * weighted_mean(false_alerts, real_humans)
     loss = loss + weighted_mean(softplus(_CHEATS_ABOVE - members).log1p() @ by_pool, queries)
 
     typical = humans.squares[: len(ordinary)].log().mean(0)

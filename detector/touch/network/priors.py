@@ -23,9 +23,9 @@ class Priors:
 
 
 MEASURED = Priors(
-    machine=Tail(start=(-3.5, -4.5, -5.0, -5.0), decay=(1.2, 1.0, 1.0, 1.0)),
-    macro=Tail(start=(-2.5, -3.5, -4.5, -4.5), decay=1.1),
+    machine=Tail(start=(-3.3, -5.0, -5.7, -6.0), decay=(1.1, 1.0, 1.0, 1.0)),
+    macro=Tail(start=(-2.8, -4.3, -5.3, -5.8), decay=1.0),
     distance=Tail(start=0.45, decay=0.2),
-    projection=Tail(start=-0.5, decay=1.0),
+    projection=Tail(start=(0.0, -0.4, -0.4, -0.4), decay=(1.05, 0.92, 0.9, 0.9)),
 )
 """On the shipped model's tuning players. Every newly trained model is given these."""

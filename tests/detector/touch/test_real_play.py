@@ -27,17 +27,26 @@ def people(name):
     """A set's humans: those that training saw, who make the reference, and those it was tuned on."""
     notes = TouchScorer.load().file.notes
     humans = [each for each in read_recordings(DATA / f"{name}.parquet") if each.label == HUMAN]
-    return [[each for each in humans if player_key(each.player) in notes[kind]][:40] for kind in ("trained", "tuned")]
+    return [
+        [each for each in humans if player_key(each.player) in notes[kind]][:40]
+        for kind in ("trained", "tuned")
+    ]
 
 
 def made(name, count, change):
     hosts, rng = hosts_of(people(name)[1]), np.random.default_rng(0)
     chosen = [hosts[number % len(hosts)] for number in range(count)]
-    return [replace(host.recording, label=None, points=host.play(150, rng, change)) for host in chosen]
+    return [
+        replace(host.recording, label=None, points=host.play(150, rng, change)) for host in chosen
+    ]
 
 
 def cheats(name, tool, families=8):
-    return [each for seed in range(families) for each in made(name, 2, Family((tool,), seed, False).apply)]
+    return [
+        each
+        for seed in range(families)
+        for each in made(name, 2, Family((tool,), seed, False).apply)
+    ]
 
 
 @cache
@@ -58,18 +67,29 @@ def caught(detector, sessions):
 @pytest.mark.parametrize("name", ["games", "keypad", "mouse"])
 @pytest.mark.parametrize(
     "client",
-    [Client(), Client(clock_step=100), Client(clock_step=1000 / 30), Client(frame_rate=15), Client(dropped=0.3), Client(smoothing=0.6, grid=40)],
+    [
+        Client(),
+        Client(clock_step=100),
+        Client(clock_step=1000 / 30),
+        Client(frame_rate=15),
+        Client(dropped=0.3),
+        Client(smoothing=0.6, grid=40),
+    ],
     ids=["plain", "100 ms clock", "33 ms clock", "15 Hz", "dropped frames", "smoothed and coarse"],
 )
 def test_no_client_gets_honest_players_flagged(name, client):
     rng = np.random.default_rng(0)
-    sessions = [replace(each, points=client.record(each.points, rng)) for each in made(name, 8, None)]
+    sessions = [
+        replace(each, points=client.record(each.points, rng)) for each in made(name, 8, None)
+    ]
     assert caught(game(name), sessions) == 0
 
 
 def test_people_who_tap_one_pixel_are_no_clickers():
     def still(strokes, rng):
-        return Strokes.sampled(strokes.starts, strokes.durations + 1, 1e5).moved(np.full(len(strokes), 500 + 500j))
+        return Strokes.sampled(strokes.starts, strokes.durations + 1, 1e5).moved(
+            np.full(len(strokes), 500 + 500j)
+        )
 
     sessions = made("rhythm", 7, still) + made("keypad", 7, still)
     assert caught(Detector(), sessions) == caught(game("keypad"), sessions) == 0
@@ -77,7 +97,12 @@ def test_people_who_tap_one_pixel_are_no_clickers():
 
 @pytest.mark.parametrize(
     ("name", "tool"),
-    [("keypad", tools.tap_bot), ("keypad", tools.polling_bot), ("mouse", humanisers.curved), ("mouse", humanisers.windblown)],
+    [
+        ("keypad", tools.tap_bot),
+        ("keypad", tools.polling_bot),
+        ("mouse", humanisers.curved),
+        ("mouse", humanisers.windblown),
+    ],
     ids=["tap bot", "polling bot", "curved paths", "wind-blown paths"],
 )
 def test_tools_that_try_to_look_human_are_caught_with_no_example(name, tool):
@@ -86,5 +111,8 @@ def test_tools_that_try_to_look_human_are_caught_with_no_example(name, tool):
 
 def test_a_macro_on_a_coarse_clock_is_still_caught():
     rng, coarse = np.random.default_rng(0), Client(clock_step=100)
-    macros = [replace(each, points=coarse.record(each.points, rng)) for each in cheats("keypad", tools.tap_round)]
+    macros = [
+        replace(each, points=coarse.record(each.points, rng))
+        for each in cheats("keypad", tools.tap_round)
+    ]
     assert caught(Detector(), macros) >= 0.8

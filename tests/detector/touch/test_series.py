@@ -23,13 +23,15 @@ def described(intervals=None, places=None):
     [
         (lambda rng: rng.uniform(200, 600, COUNT), 0, 0),
         (lambda rng: rng.normal(500, 60, COUNT), 0, 0.1226),
-        (lambda rng: 200 + rng.exponential(200, COUNT), 1 / 3, 1 / 6),
+        (lambda rng: rng.triangular(200, 200, 900, COUNT), 1 / 7, 1 / 21),
     ],
-    ids=["flat", "bell", "exponential"],
+    ids=["flat", "bell", "skewed"],
 )
 def test_the_shape_of_the_intervals_has_its_textbook_l_moments(curve, skew, kurtosis):
     found = described(curve(np.random.default_rng(1)))
-    assert (found["interval_skew"], found["interval_kurtosis"]) == pytest.approx((skew, kurtosis), abs=0.035)
+    assert (found["interval_skew"], found["interval_kurtosis"]) == pytest.approx(
+        (skew, kurtosis), abs=0.035
+    )
 
 
 def test_a_tempo_that_drifts_differs_from_one_that_is_drawn_afresh():
