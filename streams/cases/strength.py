@@ -73,8 +73,8 @@ def _kinds() -> tuple[Floats, Floats, Floats]:
     devices = (1 - _ODD_DEVICES) * _bins(between, 0, _LASTING) + _ODD_DEVICES * _bins(between, 0, 1)
     devices += _RAREST_DEVICE
 
-    grid = np.ix_(np.flatnonzero(_SHIFTS < _CHEATING), range(len(_SHIFTS)), range(len(_SHARES)))
-    usual, other, place = (each.ravel() for each in np.broadcast_arrays(*grid))
+    grid = np.indices((int((_SHIFTS < _CHEATING).sum()), len(_SHIFTS), len(_SHARES)))
+    usual, other, place = grid.reshape(3, -1)
     share = _SHARES[place]
     mixed = share[:, None] * chances[other] + (1 - share[:, None]) * chances[usual]
     honest = devices[usual] * devices[other]

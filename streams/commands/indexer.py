@@ -5,13 +5,15 @@ import time
 from contextlib import ExitStack
 
 from streams.base.logs import configure_logging, log
+from streams.cases.endpoints import endpoints
+from streams.cases.webhooks import sending
 from streams.commands.options import Flag
 from streams.commands.worker import on_signal
 from streams.history.deleting import keep_for
 from streams.history.indexer import catch_up
 from streams.history.opening import open_database
 from streams.history.service import IndexerService
-from streams.settings import IndexerSettings
+from streams.settings import Connection, IndexerSettings, TeamSettings
 from streams.worker.health import Probes, serve
 
 _STALL_SECONDS = 600
@@ -34,6 +36,7 @@ def indexer(
     """
     settings = settings or IndexerSettings()
     configure_logging(settings.log_level)
+    webhooks = endpoints(TeamSettings(**settings.model_dump(include=set(Connection.model_fields))))
     on_signal(lambda: sys.exit(0))
     with ExitStack() as stack:
         database = stack.enter_context(open_database(settings, adopt=adopt))
@@ -41,6 +44,7 @@ def indexer(
         if once:
             catch_up(settings, database)
             return
+        stack.enter_context(sending(database, webhooks))
         service = IndexerService(settings, database, settings.group_timeout_seconds)
         if settings.metrics_port is not None:
             address = settings.metrics_host, settings.metrics_port

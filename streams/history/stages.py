@@ -14,7 +14,7 @@ from streams.messages import Alert
 from streams.patterns.catalog import Catalog
 from streams.settings import Connection
 
-STAGES: list[str] = ["streams.farms.stage:Farms"]
+STAGES: list[str] = ["streams.farms.stage:Farms", "streams.cases.stage:CaseStage"]
 """Each as `module:Class`, in the order in which they run. They lie in layers above this one."""
 
 

@@ -1,0 +1,194 @@
+"""Delivering each change of a case at least once, and a case's changes in their order.
+
+A delivery is never given up: a lost `cleared` would leave an honest player banned. One that fails
+holds back only its own case. Several senders may share a database.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import requests
+import sqlalchemy as sa
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from detector.errors import TapwatchError
+from streams.base.logs import log
+from streams.cases.changes import CaseChange, decode_change
+from streams.cases.endpoints import Endpoint
+from streams.cases.tables import changes, deliveries, webhooks
+from streams.history.database import Database
+
+RETRY_SECONDS = (5, 60, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 24 * 3600)
+"""The waits after the first failures of one delivery. The last repeats for good."""
+_TIMEOUT_SECONDS, _LEASE_SECONDS, _PAUSE_SECONDS = 15, 60, 5
+_GONE, _OVERLOADED = 410, (429, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    name: str
+    waiting: int
+    oldest: int | None
+    delivered: int
+    last_error: str | None
+    disabled: bool
+
+
+@dataclass(frozen=True)
+class _Failure:
+    cause: str
+    pause: float = 0
+    """How long the whole endpoint is left alone."""
+    gone: bool = False
+
+
+class Sender:
+    """Sends one endpoint the changes that are made from its first start on."""
+
+    def __init__(
+        self, database: Database, endpoint: Endpoint, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._database, self._endpoint, self._clock = database, endpoint, clock
+        self._own = webhooks.c.name == endpoint.name
+        with database.write() as db:
+            actions = ",".join(endpoint.actions)
+            if not db.execute(sa.update(webhooks).where(self._own), {"actions": actions}).rowcount:
+                row = {"name": endpoint.name, "actions": actions, "since": self._now()}
+                db.execute(sa.insert(webhooks), row)
+
+    def send_next(self) -> bool:
+        """Attempt the delivery that is due first, and say whether there was one."""
+        with self._database.read() as db:
+            if self._due(db) is None:
+                return False
+        with self._database.write() as db:
+            if (due := self._due(db)) is None:
+                return False
+            row = (deliveries.c.webhook == self._endpoint.name) & (
+                deliveries.c.change == due.change
+            )
+            db.execute(sa.update(deliveries).where(row), {"due": self._now(_LEASE_SECONDS)})
+        failure = self._post(decode_change(due.body))
+        with self._database.write() as db:
+            state: dict[str, Any] = {"delivered": webhooks.c.delivered + 1}
+            if failure is None:
+                db.execute(sa.delete(deliveries).where(row))
+            else:
+                wait = RETRY_SECONDS[min(due.attempts, len(RETRY_SECONDS) - 1)]
+                again = self._now(wait * random.uniform(0.9, 1.1))
+                retry = {"due": again, "attempts": due.attempts + 1, "error": failure.cause}
+                db.execute(sa.update(deliveries).where(row), retry)
+                state = {"paused_until": self._now(failure.pause), "disabled": failure.gone}
+                log.warning("webhook failed", webhook=self._endpoint.name, cause=failure.cause)
+            db.execute(sa.update(webhooks).where(self._own).values(state))
+        return True
+
+    def run(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            try:
+                if not self.send_next():
+                    stopping.wait(0.5)
+            except TapwatchError as error:
+                log.warning("webhooks wait for the database", cause=str(error))
+                stopping.wait(_PAUSE_SECONDS)
+
+    def _due(self, db: sa.Connection) -> sa.Row[*tuple[Any, ...]] | None:
+        earlier, now = deliveries.alias(), self._now()
+        held_back = sa.exists().where(
+            earlier.c.webhook == deliveries.c.webhook,
+            earlier.c.case_id == deliveries.c.case_id,
+            earlier.c.change < deliveries.c.change,
+        )
+        query = (
+            sa.select(deliveries.c.change, deliveries.c.attempts, changes.c.body)
+            .select_from(deliveries.join(changes).join(webhooks))
+            .where(self._own, ~webhooks.c.disabled, webhooks.c.paused_until <= now)
+            .where(deliveries.c.due <= now, ~held_back)
+        )
+        return db.execute(query.order_by(deliveries.c.due, deliveries.c.change).limit(1)).first()
+
+    def _post(self, change: CaseChange) -> _Failure | None:
+        body, headers = self._endpoint.request(change, datetime.fromtimestamp(self._clock(), UTC))
+        try:
+            with requests.post(
+                self._endpoint.url,
+                body,
+                headers=headers,
+                timeout=_TIMEOUT_SECONDS,
+                allow_redirects=False,
+                stream=True,  # The answer's body is never read.
+            ) as response:
+                status, asked = response.status_code, response.headers.get("Retry-After", "0")
+        except requests.RequestException as error:  # Its text would show the address.
+            return _Failure(type(error).__name__, _PAUSE_SECONDS)
+        if 200 <= status < 300:
+            return None
+        pause = max(_PAUSE_SECONDS * (status in _OVERLOADED), _retry_after(asked))
+        return _Failure(f"HTTP {status}", pause, gone=status == _GONE)
+
+    def _now(self, later_seconds: float = 0) -> int:
+        return int(1000 * (self._clock() + later_seconds))
+
+
+def _retry_after(header: str) -> float:
+    try:
+        return min(Retry().parse_retry_after(header), RETRY_SECONDS[-1])
+    except InvalidHeader:
+        return 0
+
+
+def enqueue(db: sa.Connection, number: int, change: CaseChange) -> None:
+    """Called in the transaction that stores a change, so none is missed."""
+    for each in db.execute(sa.select(webhooks).where(webhooks.c.since <= change.time)).all():
+        if change.action in each.actions.split(","):
+            row = {"webhook": each.name, "change": number, "case_id": change.case}
+            db.execute(sa.insert(deliveries), row | {"time": change.time, "due": change.time})
+
+
+def backlogs(db: sa.Connection) -> list[Backlog]:
+    found = []
+    for each in db.execute(sa.select(webhooks).order_by(webhooks.c.name)).all():
+        own = deliveries.c.webhook == each.name
+        size = sa.select(sa.func.count(), sa.func.min(deliveries.c.time)).where(own)
+        failed = sa.select(deliveries.c.error).where(own, deliveries.c.error.is_not(None))
+        error = db.scalar(failed.order_by(deliveries.c.due.desc()).limit(1))
+        waiting, oldest = db.execute(size).one()
+        found.append(Backlog(each.name, waiting, oldest, each.delivered, error, each.disabled))
+    return found
+
+
+def retry_now(db: sa.Connection) -> None:
+    """Make every failed delivery due, also to an endpoint that said it was gone."""
+    db.execute(sa.update(webhooks), {"paused_until": 0, "disabled": False})
+    db.execute(sa.update(deliveries).where(deliveries.c.attempts > 0), {"due": 0})
+
+
+def remove_webhook(db: sa.Connection, name: str) -> None:
+    """Drop an endpoint's backlog, and queue no more for it until a sender starts with it again."""
+    if not db.execute(sa.delete(webhooks).where(webhooks.c.name == name)).rowcount:
+        raise TapwatchError(f"no webhook is named {name!r}")
+
+
+@contextmanager
+def sending(database: Database, endpoints: Sequence[Endpoint]) -> Iterator[None]:
+    """Deliver on other threads until the block ends. A slow endpoint delays no other."""
+    stopping = threading.Event()
+    threads = [
+        threading.Thread(target=Sender(database, each).run, args=[stopping], daemon=True)
+        for each in endpoints
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join(_TIMEOUT_SECONDS)

@@ -1,0 +1,150 @@
+"""Webhooks, sent only to a receiver that each test starts on loopback."""
+
+import base64
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from jsonschema import validate
+from standardwebhooks import Webhook
+
+from detector.errors import TapwatchError
+from streams.cases.endpoints import endpoints
+from streams.cases.webhooks import Sender, backlogs, remove_webhook, retry_now, sending
+from streams.commands.asyncapi import documents
+from streams.settings import TeamSettings
+from tests.streams.cases.team import flagged
+from tests.streams.rig import eventually
+
+OLD, NEW = (f"whsec_{base64.b64encode(bytes([n]) * 32).decode()}" for n in (1, 2))
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.received.append((self.path, dict(self.headers), body))
+        status, headers = self.server.answers.pop(0) if self.server.answers else (204, {})
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def receiver():
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.received, server.answers = [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/a-secret-path"
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.shutdown()
+
+
+class Clocked:
+    """A sender whose time is moved by hand."""
+
+    def __init__(self, team, receiver, **settings):
+        settings = TeamSettings(webhook_url=receiver.url, webhook_secret=f"{OLD} {NEW}", **settings)
+        self._ahead, self._team, self._receiver = 0, team, receiver
+        self._sender = Sender(team.database, *endpoints(settings), self._clock)
+
+    def _clock(self):
+        return time.time() + self._ahead
+
+    def after(self, seconds):
+        """What is sent once this much more time has passed."""
+        self._ahead, before = self._ahead + seconds, len(self._receiver.received)
+        while self._sender.send_next():
+            pass
+        sent = (json.loads(body) for _, _, body in self._receiver.received[before:])
+        return [(each["data"]["player"], each["type"]) for each in sent]
+
+    def backlog(self):
+        with self._team.database.read() as db:
+            return backlogs(db)[0]
+
+
+def test_a_failed_delivery_is_retried_with_its_id_and_holds_back_only_its_case(any_team, receiver):
+    sender = Clocked(any_team, receiver, webhook_actions="Confirmed, cleared")
+    any_team.index(*flagged("p"), *flagged("q"))
+    for verb, player in (("confirm", "p"), ("clear", "p"), ("confirm", "q")):
+        any_team.act(verb, player)
+    receiver.answers += [(500, {}), (204, {}), (307, {"Location": f"{receiver.url}/moved"})]
+    assert sender.after(0) == [("p", "case.confirmed"), ("q", "case.confirmed")]
+    assert (sender.backlog().waiting, sender.backlog().last_error) == (2, "HTTP 500")
+    assert sender.after(6) == [("p", "case.confirmed")]
+    assert sender.after(70) == [("p", "case.confirmed"), ("p", "case.cleared")]
+    assert (sender.backlog().waiting, sender.backlog().delivered) == (0, 3)
+
+    assert {path for path, _, _ in receiver.received} == {"/a-secret-path"}
+    ids = [headers["webhook-id"] for _, headers, _ in receiver.received]
+    assert (ids[0] == ids[2] == ids[3], len(set(ids))) == (True, 3)
+    assert len({receiver.received[n][1]["webhook-timestamp"] for n in (0, 2, 3)}) == 3
+    for _, headers, body in receiver.received:
+        for secret in (OLD, NEW):
+            data = Webhook(secret).verify(body, headers)["data"]
+        validate(data, documents()["cases.schema.json"])
+
+
+def test_an_endpoint_is_left_alone_as_long_as_it_asks_and_when_it_is_gone(team, receiver):
+    team.index(*flagged("before the webhook"))
+    sender = Clocked(team, receiver)
+    team.index(*flagged("p"), *flagged("q"))
+    receiver.answers += [(429, {"Retry-After": "600"}), (410, {})]
+    assert [len(sender.after(seconds)) for seconds in (0, 300, 400, 100_000)] == [1, 0, 1, 0]
+    assert sender.backlog().disabled
+    with team.database.write() as db:
+        retry_now(db)
+    assert sorted(sender.after(0)) == [("p", "case.opened"), ("q", "case.opened")]
+
+
+def test_a_receiver_that_is_down_leaves_a_backlog_that_does_not_show_its_address(team, receiver):
+    sender = Clocked(team, receiver)
+    team.index(*flagged("p"))
+    receiver.RequestHandlerClass = lambda *_: None  # It hangs up without an answer.
+    for _ in range(12):
+        sender.after(100_000)
+    assert (sender.backlog().waiting, sender.backlog().last_error) == (1, "ConnectionError")
+    with team.database.write() as db:
+        remove_webhook(db, "webhook")
+        assert backlogs(db) == []
+
+
+def test_in_slack_what_players_and_reviewers_typed_stays_text(team, receiver):
+    name = "<!channel> <https://x.invalid|*win*> @here\n:smile:&"
+    settings = TeamSettings(slack_url=receiver.url, console_url="https://console.invalid")
+    with sending(team.database, endpoints(settings)):
+        team.index(*flagged(name))
+        team.act("claim", name)
+        team.act("confirm", name, reason="<@U1> " + "&" * 1900)
+        eventually(lambda: len(receiver.received) == 2)
+    message = json.loads(receiver.received[1][2])
+    headline, *others = (block["text"] for block in message["blocks"])
+    assert message["text"] == "A case was confirmed (medium tier)"
+    link = f"https://console.invalid/cases/{team.case(name).id}"
+    assert headline["text"] == f"*<{link}|{message['text']}>*"
+    assert "&lt;!channel&gt;" in others[0]["text"]
+    for each in others:
+        assert (each["type"], each["emoji"], "<" in each["text"]) == ("plain_text", False, False)
+        assert len(each["text"]) <= 3000
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"webhook_secret": "hunter2"}, "webhook_secret: must be whsec_"),
+        ({"webhook_secret": None}, "go together"),
+        ({"webhook_url": "ban.invalid/hunter2"}, "webhook_url: must be an http"),
+        ({"webhook_actions": "confirm"}, "webhook_actions: must be all, or some of opened"),
+    ],
+)
+def test_a_bad_setting_is_named_and_its_value_is_not(wrong, message):
+    usual = {"webhook_url": "https://ban.invalid/", "webhook_secret": NEW}
+    with pytest.raises(TapwatchError, match=message) as refusal:
+        endpoints(TeamSettings(**usual | wrong))
+    assert "hunter2" not in str(refusal.value)
