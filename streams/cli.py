@@ -16,6 +16,7 @@ COMMANDS = {
     "patterns": ("streams.commands.patterns:app", "Add, list, promote and roll back patterns."),
     "reference": ("streams.commands.reference:reference", "Publish a game's human reference."),
     "console": ("streams.commands.console:console", "Serve the review console."),
+    "cases": ("streams.commands.cases:app", "List, claim and decide cases."),
     "discover": ("streams.commands.discover:discover", "Cluster suspicious sessions."),
     "search": ("streams.commands.search:search", "Find past sessions by a pattern or an example."),
     "export": ("streams.commands.export:export", "Write past sessions as Parquet."),

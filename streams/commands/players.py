@@ -1,4 +1,4 @@
-"""`tapwatch players` and `case`."""
+"""`tapwatch players` and `case`. Both read the topics, and need no database."""
 
 import os
 import sys
@@ -7,42 +7,84 @@ from pathlib import Path
 from detector.errors import TapwatchError
 from streams.base.tables import print_table
 from streams.commands.common import say
-from streams.patterns import records
+from streams.commands.listing import Format, print_json
+from streams.commands.options import Flag, Since
 from streams.patterns.catalog import read_catalog
 from streams.review.archive import Archive, not_forgotten, rank_players
 from streams.review.wording import moment
 from streams.settings import Connection
 
 
-def players(*, most: int = 50, connection: Connection | None = None) -> None:
-    """Rank players by how many of their sessions have an alert that stands."""
+def players(
+    *,
+    most: int = 50,
+    since: Since = None,
+    format: Format = "table",
+    connection: Connection | None = None,
+) -> None:
+    """Rank players by how many of their sessions have an alert that stands.
+
+    `tapwatch cases list` weighs their clean sessions too.
+
+    Parameters
+    ----------
+    most
+        How many to print.
+    since
+        Count only the alerts since then: 7d, 12h, or a date or a time.
+    format
+        In JSON Lines each has `player`, `sessions`, `patterns` and `last`.
+    """
     connection = connection or Connection()
-    findings = Archive(trajectories=False).read(connection, connection.topics.alerts)
+    archive = Archive(lambda alert: alert.time >= (since or 0), trajectories=False)
+    findings = archive.read(connection, connection.topics.alerts)
     ranked = rank_players(not_forgotten(findings, read_catalog(connection)))[: max(most, 0)]
+    if format == "jsonl":
+        for each in ranked:
+            print_json(each)
+        return
     rows = ((e.player, e.sessions, ", ".join(e.patterns), moment(e.last / 1000)) for e in ranked)
     print_table(("Player", "Sessions", "Patterns", "Last alert"), rows)
 
 
-def case(player: str, *, output: Path | None = None, connection: Connection | None = None) -> None:
-    """Export a player's alerts, evidence and versions as one HTML page, for an appeal.
+def case(
+    player: str,
+    *,
+    output: Path | None = None,
+    internal: Flag = False,
+    connection: Connection | None = None,
+) -> None:
+    """Export a player's alerts and evidence as one HTML page, for an appeal.
 
     Parameters
     ----------
     output
         The file to write. By default standard output or, on a terminal, case-HASH.html.
+    internal
+        For the team, never for the player: with notes, reviewers' names and thresholds.
     """
-    from streams.console.pages import render_case
+    from streams.cases.changes import CaseReader
+    from streams.console.exports import file_name, render_appeal, render_internal
 
     connection = connection or Connection()
-    topics = (connection.topics.alerts, connection.topics.shadow)
-    findings = Archive(lambda alert: alert.player == player).read(connection, *topics)
-    if not findings:
+    topics, catalog = (connection.topics.alerts, connection.topics.shadow), read_catalog(connection)
+    archive = Archive(lambda alert: alert.player == player)
+    findings, changes = not_forgotten(archive.read(connection, *topics), catalog), []
+    if internal:
+        with CaseReader(connection) as reader:
+            theirs = (each for each in reader.read_to_end() if each.player == player)
+            changes = [each for each in theirs if not catalog.forgot(player, each.time)][::-1]
+    if not (findings or changes):
         raise TapwatchError(f"{' and '.join(topics)} hold no alert of the player {player!r}")
-    page = render_case(player, findings, read_catalog(connection)).encode()
+    page = (
+        render_internal(player, findings, catalog, changes)
+        if internal
+        else render_appeal(player, findings, catalog)
+    ).encode()
     if output is None and not sys.stdout.isatty():
         sys.stdout.buffer.write(page)
         return
-    output = output or Path(f"case-{records.player_hash(player)[:12]}.html")
+    output = output or Path(file_name(player, internal))
     try:
         with open(output, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(page)

@@ -1,1 +1,1 @@
-"""The review console: pages over the topics, with no storage of its own."""
+"""The team's console: pages and a JSON API over the database."""

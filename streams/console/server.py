@@ -1,22 +1,30 @@
-"""Serving the console on loopback, to whoever has its token."""
+"""Serving the console: on loopback with a token, or to a team that signs in."""
 
-import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from flask import Flask, Response, abort, g, request
+from flask import Flask, g, jsonify, request
 from waitress import create_server
+from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from detector.errors import TapwatchError
-from streams.console import actions, views
-from streams.console.pages import render
+from streams.cases.endpoints import endpoints
+from streams.cases.webhooks import sending
+from streams.console.access import Access, OpenIdAccess, TokenAccess
 from streams.console.state import ConsoleState
-from streams.settings import Connection
+from streams.console.views import alerts, api, cases, clusters, farms, overview, patterns, players
+from streams.console.views.context import render
+from streams.history.database import DatabaseError
+from streams.patterns.publisher import StaleError, author_of
+from streams.settings import Connection, TeamSettings
 
-MAX_REQUEST_BYTES = 64 * 1024
+LOOPBACK = "127.0.0.1"
+MAX_REQUEST_BYTES = 128 * 1024
+_THREADS = 16
+_STATUSES = {StaleError: 409, DatabaseError: 503}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"
     " img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none';"
@@ -27,78 +35,90 @@ _HEADERS = {
 }
 
 
-def create_app(state: ConsoleState, token: str) -> Flask:
-    """The token starts every path. A cookie would also go to the machine's other ports."""
+def create_app(state: ConsoleState, access: Access) -> Flask:
     app = Flask(__name__, static_url_path="/static")
-    app.config.update(
-        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, TRUSTED_HOSTS=["127.0.0.1", "localhost"]
-    )
-    for blueprint in (views.pages, actions.actions):
-        app.register_blueprint(blueprint, url_prefix="/<token>")
-
-    @app.url_value_preprocessor
-    def take_token(_: str | None, values: dict[str, Any] | None) -> None:
-        (values or {}).pop("token", None)
-
-    @app.url_defaults
-    def add_token(endpoint: str, values: dict[str, Any]) -> None:
-        if endpoint != "static":
-            values["token"] = token
+    app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES)
+    access.install(app)
+    for module in (cases, overview, alerts, clusters, farms, players, patterns, api):
+        app.register_blueprint(module.routes, url_prefix=access.root)
 
     @app.before_request
-    def guard() -> None:
-        own = f"http://{request.host}"  # Raises for a host name that is not loopback's.
+    def admit() -> Response | None:
         if request.endpoint == "static":
-            return
-        if not secrets.compare_digest(request.path.split("/")[1].encode(), token.encode()):
-            abort(
-                403, "Open the address that `tapwatch console` printed. It changes at each start."
-            )
-        if request.method == "POST" and request.origin != own:
-            abort(403, "A change must come from the console's own pages.")
-        state.lock.acquire()
-        g.state = state
-        state.refresh()
+            return None
+        if isinstance(admitted := access.admit(), Response):
+            return admitted
+        g.user = admitted
+        if admitted.roles:
+            g.state = state
+        return None
 
     @app.teardown_request
     def release(_: BaseException | None) -> None:
-        if g.pop("state", None):
-            state.lock.release()
+        if stack := g.pop("resources", None):
+            stack.close()
 
     @app.after_request
     def protect(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
 
-    @app.errorhandler(TapwatchError)
-    @app.errorhandler(HTTPException)
-    def explain(error: TapwatchError | HTTPException) -> tuple[str | Response, int]:
-        title, text, code = "Not done", str(error), 400
-        if isinstance(error, HTTPException):
-            title, text, code = error.name, error.description or "", error.code or code
-        if "state" not in g:  # Any page would give the token away.
-            return Response(f"{text}\n", mimetype="text/plain"), code
-        return render("error.html", title=title, text=text), code
-
+    for kind in (TapwatchError, HTTPException):
+        app.register_error_handler(kind, _explain)
     return app
 
 
+def _explain(error: Exception) -> tuple[str | Response, int]:
+    code = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    title, text = "Not done", str(error)
+    if isinstance(error, HTTPException):
+        title, text, code = error.name, error.description or "", error.code or code
+    elif request.method == "POST" and request.blueprint != "api":
+        text = f"{title}: {text.rstrip('.')}."
+    if request.method == "POST" or request.blueprint == "api":
+        return jsonify(error=text), code
+    if "state" not in g:  # Any page would give the token away.
+        return Response(f"{text}\n", mimetype="text/plain"), code
+    return render("error.html", title=title, text=text), code
+
+
 @contextmanager
-def serving(connection: Connection, port: int = 0) -> Iterator[str]:
-    """Serve on other threads until the block ends, and yield the address. Raises TapwatchError."""
-    token, sockets = secrets.token_urlsafe(24), dict[int, Any]()
+def serving(connection: Connection, port: int = 0, host: str = LOOPBACK) -> Iterator[str]:
+    """Serve on other threads until the block ends, and yield the address. Raises TapwatchError.
+
+    Only `TeamSettings` turn on sign-in and webhooks, so a replay never reaches a live ban system.
+    """
+    team = connection if isinstance(connection, TeamSettings) else None
+    access: Access = TokenAccess(author_of(connection))
+    if team and team.oidc_issuer:
+        access = OpenIdAccess(team)
+    elif host not in (LOOPBACK, "localhost"):
+        raise TapwatchError(
+            f"beyond {LOOPBACK} the console needs sign-in: set oidc_issuer, oidc_client_id and"
+            " console_url"
+        )
+    if team:  # Its secrets go no further.
+        connection = Connection(**team.model_dump(include=set(Connection.model_fields)))
+    webhooks, sockets = endpoints(team) if team else [], dict[int, Any]()
     with ExitStack() as stack:
-        app = create_app(stack.enter_context(ConsoleState.open(connection)), token)
+        state = stack.enter_context(ConsoleState.open(connection))
+        stack.enter_context(sending(state.database, webhooks))
         try:
             server: Any = create_server(
-                app, sockets, host="127.0.0.1", port=port, max_request_body_size=MAX_REQUEST_BYTES
+                create_app(state, access),
+                sockets,
+                host=LOOPBACK if host == "localhost" else host,
+                port=port,
+                threads=_THREADS,
+                max_request_body_size=MAX_REQUEST_BYTES,
             )
-        except OSError as error:
-            raise TapwatchError(f"cannot listen on port {port}: {error.strerror}") from None
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise TapwatchError(f"cannot listen on port {port} of {host}: {cause}") from None
         thread = threading.Thread(target=server.run, name="tapwatch-console", daemon=True)
         thread.start()
         try:
-            yield f"http://127.0.0.1:{server.effective_port}/{token}/"
+            yield access.address(server.effective_port)
         finally:
             server.task_dispatcher.shutdown(timeout=30)
             server.trigger.pull_trigger(lambda: server.asyncore.close_all(sockets))

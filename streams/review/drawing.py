@@ -46,37 +46,67 @@ class Drawing:
     is_trail: bool
 
 
+class Axes(NamedTuple):
+    """What the canvas spans, in the game's own units, and how long its time axis is."""
+
+    low: Places
+    high: Places
+    seconds: float
+
+
 def draw(points: Points, seen: int | None = None) -> Drawing:
     """An avatar's trail from above, or touches event by event, up to the first `seen` events."""
-    trail = are_positions(points)
-    return draw_lines(_trail(points) if trail else event_lines(points, EVENTS, seen), trail)
+    return draw_lines(lines_of(points, seen), are_positions(points))
 
 
-def draw_lines(found: list[Line], trail: bool) -> Drawing:
+def lines_of(points: Points, seen: int | None = None) -> list[Line]:
+    return _trail(points) if are_positions(points) else event_lines(points, EVENTS, seen)
+
+
+def draw_together(sessions: list[list[Line]], trail: bool) -> tuple[list[Drawing], Axes]:
+    """On one scale, with the same axes of place and of time. Trails are each centred first."""
+    if trail:
+        sessions = [_centred(lines) for lines in sessions]
+    drawn = [lines for lines in sessions if lines]
+    # A stray point far off the screen must not shrink all the rest.
+    ranges = [np.quantile(_places(lines), [0.005, 0.995], 0, method="nearest") for lines in drawn]
+    corners = np.concatenate(ranges) if ranges else np.zeros((1, 2))
+    low, high = corners.min(0), corners.max(0)
+    half = (_CANVAS / 2 - _MARGIN) / _scale(low, high if (high > low).any() else low + 1)
+    spans = (np.ptp([line.t for line in lines]) / 1000 for lines in drawn)
+    axes = Axes((low + high) / 2 - half, (low + high) / 2 + half, float(max(spans, default=0)))
+    return [draw_lines(lines, trail, axes) for lines in sessions], axes
+
+
+def draw_lines(found: list[Line], trail: bool, axes: Axes | None = None) -> Drawing:
+    """By default they fill the canvas and the time axis."""
     if not (lines := sorted(found, key=lambda line: line.t)):
         return Drawing([], 0, trail)
     began, span, strokes = lines[0].t, lines[-1].t - lines[0].t, []
+    paths = fit_to_canvas([line.places for line in lines], axes)
+    whole = span if axes is None else 1000 * axes.seconds
     spots: list[str] = []
-    for line, path in zip(lines, fit_to_canvas([line.places for line in lines]), strict=True):
-        rows = np.unique(np.linspace(0, len(path) - 1, _STROKE_POINTS).astype(int))
-        last, spots = spots[-1:], to_spots(path[rows])
+    for line, path in zip(lines, paths, strict=True):
+        if len(path) > _STROKE_POINTS:
+            path = path[np.linspace(0, len(path) - 1, _STROKE_POINTS).astype(int)]
+        last, spots = spots[-1:], to_spots(path)
         start, hop = f"M{spots[0]}h0", f"M{' '.join([*last, spots[0]])}"
-        share = round((line.t - began) / (span or 1), 4)
+        share = round((line.t - began) / (whole or 1), 4)
         strokes.append(Stroke(line.type, f"M{' '.join(spots)}h0", start, hop, share))
     return Drawing(strokes, span / 1000, trail)
 
 
-def fit_to_canvas(paths: list[Places]) -> list[Places]:
+def fit_to_canvas(paths: list[Places], axes: Axes | None = None) -> list[Places]:
     """Centre and scale the paths together, keeping their proportions."""
-    places = np.concatenate(paths)
+    places = np.concatenate(paths if axes is None else [[axes.low, axes.high]])
     low, high = places.min(0), places.max(0)
-    scale = ((_CANVAS - 2 * _MARGIN) / np.maximum(high - low, 1e-9)).min()
+    scale = _scale(low, high)
     return [(path - (low + high) / 2) * scale + _CANVAS / 2 for path in paths]
 
 
 def to_spots(path: Places) -> list[str]:
     """Each place as SVG writes it."""
-    return [f"{x:.1f},{y:.1f}" for x, y in path]
+    return [f"{x:.1f},{y:.1f}" for x, y in path.tolist()]
 
 
 def event_lines(points: Points, most: int, seen: int | None = None) -> list[Line]:
@@ -95,6 +125,19 @@ def event_lines(points: Points, most: int, seen: int | None = None) -> list[Line
         )
         for event in events.table[:seen][-most:]
     ]
+
+
+def _scale(low: Places, high: Places) -> float:
+    return float(((_CANVAS - 2 * _MARGIN) / np.maximum(high - low, 1e-9)).min())
+
+
+def _places(lines: list[Line]) -> Places:
+    return np.concatenate([line.places for line in lines])
+
+
+def _centred(lines: list[Line]) -> list[Line]:
+    centre = (_places(lines).min(0) + _places(lines).max(0)) / 2 if lines else 0
+    return [line._replace(places=line.places - centre) for line in lines]
 
 
 def _trail(points: Points) -> list[Line]:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.streams.console.test_server import ask
+from tests.streams.console.studio import ask
 from tests.streams.rig import eventually
 
 TAPWATCH = [sys.executable, "-u", "-c", "from streams.cli import main; main()"]
@@ -16,7 +16,7 @@ CLICKER = "session,t,x,y,type\n" + "".join(f"clicker,{50 * n},300,200,click\n" f
 @pytest.mark.parametrize("command", ["console", "replay"])
 def test_the_printed_address_serves_until_sigterm(command, request, tmp_path):
     if command == "console":
-        options, shown = ["--port", "0", *request.getfixturevalue("any_rig").flags], "No alerts"
+        options, shown = ["--port", "0", *request.getfixturevalue("any_rig").flags], "No cases"
     else:
         (dataset := tmp_path / "clicks.csv").write_text(CLICKER)
         options, shown = ["--console", "--dataset", dataset], "<bdi>clicker</bdi>"

@@ -1,0 +1,100 @@
+"""Clusters of anomalies, and making a pattern of one."""
+
+from flask import Blueprint, Response, abort, jsonify, request, url_for
+
+from detector.errors import TapwatchError
+from streams.console import scenes
+from streams.console.access import require, user
+from streams.console.findings import find
+from streams.console.views.context import (
+    argument,
+    db,
+    done,
+    expected,
+    reason,
+    render,
+    searched,
+    state,
+)
+from streams.history.tables import alerts
+from streams.patterns.publisher import StaleError
+from streams.review.changes import Editor, Options
+from streams.review.discovery import examples_of
+from streams.review.drawing import draw, lines_of
+from streams.review.publishing import publish as publish_draft
+
+routes = Blueprint("clusters", __name__)
+
+
+@routes.get("/clusters")
+def clusters() -> str:
+    found = [each for each in state().clusters.value if each.unnamed or not argument("unnamed")]
+    page = searched(
+        found,
+        lambda each: [
+            *(each.published_as, *each.known_as),
+            *(name for m in each.members for name in (m.alert.player, m.alert.session)),
+        ],
+        size=12,
+    )
+    typical = [draw(each.members[0].points()) for each in page.rows]
+    return render("clusters.html", page=page, typical=typical)
+
+
+@routes.get("/clusters/<alert_id>")
+def cluster(alert_id: str) -> str:
+    """A cluster goes by any of its alerts, since its members change as alerts come."""
+    clusters = state().clusters.value
+    found = next((c for c in clusters if any(m.alert.id == alert_id for m in c.members)), None)
+    if found is None:
+        abort(404, "This alert is no longer in a cluster.")
+    shown, typical = examples_of(found.members), found.members[0].alert
+    beside = scenes.ordinary(db(), typical.lane, typical.segment, typical.time)
+    parts = [scenes.Part(each.alert.session, lines_of(each.points())) for each in shown]
+    if beside:
+        parts.append(scenes.Part(beside.title, beside.lines))
+    return render(
+        "cluster.html",
+        cluster=found,
+        shown=shown,
+        scene=scenes.compose(typical.lane, parts),
+        members=searched(
+            found.members,
+            lambda m: (m.alert.player, m.alert.session, m.alert.segment),
+            "members_",
+            25,
+        ),
+    )
+
+
+@routes.post("/publish")
+def publish() -> Response:
+    """Show how the examples would do as a pattern. Only exactly that can then be published."""
+    require("publisher")
+    ticked, step = request.form.getlist("example"), argument("step")
+    chosen = [each for each in find(db(), alerts.c.id.in_(ticked)) if not each.retraction]
+    if len(chosen) != len(set(ticked)):
+        raise StaleError("an example has been retracted or deleted since you looked")
+    if len({each.alert.lane for each in chosen}) != 1:
+        raise TapwatchError("tick at least one example, all of one lane")
+    name, shadow = " ".join(argument("name", default="").split()), step == "shadow"
+    with state().publishing(chosen[0].alert.lane, user().name) as publisher:
+        examples, players = [f.example() for f in chosen], [f.alert.player for f in chosen]
+        draft, path = publisher.draft(name, examples, players), publisher.patterns + name
+        editor, pointer = Editor(publisher), publisher.fitter.pointer(name)
+        if step not in ("live", "shadow"):
+            expect = publisher.catalog.stamp(path)
+            outcome = publish_draft(editor, draft, Options("", dry_run=True))
+            values = {"name": name, "pointer": pointer, "tried": draft.digest, "expect": expect}
+            return jsonify(preview=render("tried.html", outcome=outcome, **values))
+        if argument("tried") != draft.digest:
+            raise TapwatchError("the name or the examples have changed since; try them again")
+        force, expect = bool(argument("force")), expected()
+        in_force = pointer.trial is not None or (pointer.live is not None and not shadow)
+        if in_force and expect == publisher.catalog.stamp(path) and not argument("replace"):
+            raise TapwatchError(f"this would replace a version of {name}; tick the box to do so")
+        outcome = publish_draft(
+            editor, draft, Options(reason(), force=force, expect=expect), shadow
+        )
+    state().clusters.refresh()
+    return done(" ".join(outcome.done), url_for("patterns.patterns"))

@@ -1,0 +1,58 @@
+"""Farms: accounts that share a recording, decided together."""
+
+from flask import Blueprint, abort
+
+from streams.cases.changes import Subject
+from streams.cases.deciding import MOST_CASES
+from streams.cases.listing import find_cases, names_like
+from streams.cases.paging import SIZE, Page
+from streams.console.findings import find
+from streams.console.views.context import argument, db, render, searched, since
+from streams.farms import reading
+from streams.farms.drawing import draw_passages
+from streams.farms.reading import Farm, Member
+from streams.history.tables import alerts
+
+routes = Blueprint("farms", __name__)
+
+
+@routes.get("/farms")
+def farms() -> str:
+    return render("farms.html", page=listed_farms())
+
+
+@routes.get("/farms/<int(max=9223372036854775807):number>")
+def farm(number: int) -> str:
+    found = reading.farm(db(), number) or abort(404, "There is no such farm. Two may have merged.")
+    cases = find_cases(db(), [subject_of(each).id for each in found.members])
+    members = [(each, cases.get(subject_of(each).id)) for each in found.members]
+    accused = [(member, case) for member, case in members if member.accused and case]
+    sample = [member.sessions[0] for member, _ in accused[:3]]
+    drawn = (draw_passages(f.alert.evidence) for f in find(db(), alerts.c.session.in_(sample)))
+    wanted = argument("state")
+    listed = [(m, case) for m, case in members if not wanted or (case and case.state == wanted)]
+    return render(
+        "farm.html",
+        farm=found,
+        members=searched(listed, lambda row: (row[0].player, *row[0].sessions, *row[0].devices)),
+        open=[case for _, case in accused if case.state == "open"][:MOST_CASES],
+        decided=[case for _, case in accused if case.state != "open"][:MOST_CASES],
+        passages=next(filter(None, drawn), None),
+    )
+
+
+def listed_farms(size: int = SIZE) -> Page[Farm]:
+    """The largest first. A search finds the farm of a player or a session."""
+    if (typed := argument("q", default="")).strip():
+        names = [typed, typed.strip(), *names_like(db(), typed)]
+        ways = (reading.farm_of, reading.farm_of_session)
+        found = {f.id: f for name in names for way in ways if (f := way(db(), name))}
+        return Page(list(found.values()))
+    start = min(max(argument("cursor", int, 0), 0), 2**31)
+    rows = reading.farms(db(), size + 1, start, since() or 0)
+    following = str(start + size) if len(rows) > size else None
+    return Page(rows[:size], following, str(max(start - size, 0)) if start else None)
+
+
+def subject_of(member: Member) -> Subject:
+    return Subject.of(member.player, member.sessions[0])

@@ -1,0 +1,122 @@
+"""Finding any player, their page, their exemptions and their exports."""
+
+import sqlalchemy as sa
+from flask import Blueprint, Response, abort, request
+
+from detector.errors import TapwatchError
+from streams.cases.changes import State, Subject
+from streams.cases.evidence import of_subject
+from streams.cases.listing import Filter, list_cases, names_like
+from streams.cases.store import changes_of, find_case
+from streams.console.access import require, user
+from streams.console.exports import file_name, render_appeal, render_internal
+from streams.console.findings import find
+from streams.console.views.alerts import listed_alerts
+from streams.console.views.context import (
+    argument,
+    db,
+    done,
+    expected,
+    pattern_names,
+    reason,
+    render,
+    searched,
+    state,
+)
+from streams.console.views.sessions import listed_sessions
+from streams.farms.reading import farm_of
+from streams.history.tables import alerts, sessions
+from streams.lanes import Lane
+from streams.patterns import records
+from streams.review import players as operator
+from streams.review.wording import moment
+
+routes = Blueprint("players", __name__)
+
+
+@routes.get("/players")
+def players() -> str:
+    typed = argument("q", default="")
+    exact = [name for name in dict.fromkeys([typed, typed.strip()]) if name and _is_known(name)]
+    ended = argument("exempt_state") == "ended"
+    exemptions = operator.exemptions(state().catalog, ended=ended)
+    wanted = Filter(state=argument("state", State, "any"), kind="player", search=typed)
+    page = list_cases(db(), wanted, argument("cursor"), 25)
+    return render(
+        "players.html",
+        typed=typed.strip(),
+        page=page,
+        caseless=[name for name in exact if not find_case(db(), Subject("player", name).id)],
+        exemptions=searched(
+            exemptions,
+            lambda each: (each.player, each.author),
+            "exempt_",
+        ),
+    )
+
+
+@routes.get("/player")
+def player() -> tuple[str, int]:
+    name, catalog = _name(), state().catalog
+    subject, known = Subject("player", name), _is_known(name)
+    history = operator.exemption_history(catalog, name)[::-1]
+    page = render(
+        "player.html",
+        player=name,
+        known=known,
+        alike=[] if known else names_like(db(), f"{name.strip()[:-1] or name}*", "player", 8),
+        case=find_case(db(), subject.id),
+        farm=farm_of(db(), name),
+        alerts=listed_alerts(of_subject(alerts, subject), "alerts_", "any", 25),
+        sessions=listed_sessions(subject, 25),
+        standing=db().scalar(
+            sa.select(sa.func.count())
+            .where(of_subject(alerts, subject))
+            .where(alerts.c.retracted.is_(None), alerts.c.shadow.is_(None))
+        ),
+        exemption=operator.exemption_of(catalog, name),
+        history=searched(history, lambda each: [each.author], "history_", 10),
+        expect=catalog.stamp(records.EXEMPT + records.player_hash(name)),
+        patterns=pattern_names(),
+    )
+    return page, 200 if known or history else 404
+
+
+@routes.get("/case")
+def export() -> Response:
+    name, catalog, internal = _name(), state().catalog, bool(argument("internal"))
+    subject = Subject("player", name)
+    findings, changes = find(db(), of_subject(alerts, subject)), changes_of(db(), subject.id)
+    if not (findings or (internal and changes)):
+        abort(404, "This player has no alert to export.")
+    page = (
+        render_internal(name, findings, catalog, changes)
+        if internal
+        else render_appeal(name, findings, catalog)
+    )
+    saved = {"Content-Disposition": f"attachment; filename={file_name(name, internal)}"}
+    return Response(page, headers=saved)
+
+
+@routes.post("/exempt")
+def exempt() -> Response:
+    require("reviewer")
+    name, expect, why = _name(), expected(), reason()
+    if not (ending := bool(argument("end"))) and not (_is_known(name) or argument("unknown")):
+        raise TapwatchError(f"no player is known as {name!r}; check the name, or tick the box")
+    with state().publishing(Lane.TOUCHES, user().name) as publisher:
+        if ending:
+            operator.end_exemption(publisher, name, why, expect=expect)
+            return done(f"The exemption of {name} has ended.")
+        until = operator.exempt(publisher, name, argument("days", float, 0), why, expect=expect)
+    return done(f"{name} is exempt until {moment(until)}.")
+
+
+def _name() -> str:
+    return request.args.get("name") or abort(400, "Name a player.")
+
+
+def _is_known(name: str) -> bool:
+    subject = Subject("player", name)
+    seen = (sa.exists().where(of_subject(table, subject)) for table in (sessions, alerts))
+    return bool(db().scalar(sa.select(sa.or_(*seen))) or find_case(db(), subject.id))
