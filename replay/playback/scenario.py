@@ -11,6 +11,7 @@ from replay.data.farm import farm
 from replay.data.playbacks import count_strokes
 from replay.playback.games import SIMULATED
 from replay.playback.holdout import by_label, draw_shots, held_out
+from replay.playback.regulars import as_regulars, cut_short
 from replay.playback.spool import Entry
 from streams.lanes import Lane
 
@@ -100,11 +101,18 @@ def with_farm(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
 
 
 def for_review(scenario: Scenario) -> Scenario:
-    """Leave the story's new cheats for a reviewer to find and publish."""
+    """Leave the story's new cheats for a reviewer to find, among players who come back."""
     if scenario.update_at is None or scenario.lane is Lane.POSITIONS:  # Avatars have no `anomaly`.
         return scenario
-    support = {HUMAN: scenario.support[HUMAN]}
-    return replace(scenario, support=support, update_at=None, review_at=scenario.update_at)
+    brief = cut_short(scenario.traffic)
+    return replace(
+        scenario,
+        traffic=[*brief, *as_regulars(scenario.traffic)],
+        support={HUMAN: scenario.support[HUMAN]},
+        update_at=None,
+        review_at=len(brief) + scenario.update_at,
+        unscored=frozenset(each.session for each in brief),
+    )
 
 
 def with_examples(scenario: Scenario, examples: Sequence[Entry], source: str) -> Scenario:
