@@ -91,8 +91,8 @@ def check(
 def heads_of(fitter: Fitter) -> Heads:
     try:
         return fitter.heads()
-    except NoReferenceError:  # Until this model has a reference, it catches nobody.
-        return Heads({}, {}, SHIPPED, {})
+    except NoReferenceError as error:  # Until this model has a reference, it catches nobody.
+        return Heads({}, {}, SHIPPED, {"the reference": str(error)})
 
 
 def _are(samples: Sequence[Sample], *kinds: str) -> Mask:

@@ -52,10 +52,12 @@ def _confirmed(
         head = scorer.fit(examples, reference)
     except RefusedError:
         return []
+    others = [each.play for each in cluster if each.account in held_out]
+    # Every cluster that is tried is another chance to pick out the oddest of the people.
+    if scorer.judge(others, {"group": head}, budget / _MOST_TRIED).passed.mean() <= 0.5:
+        return []
     judgement = scorer.judge([each.play for each in cluster], {"group": head}, budget)
     flagged = judgement.passed[:, 0]
-    if flagged[[each.account in held_out for each in cluster]].mean() <= 0.5:
-        return []
     return [
         Member(cluster[row], judgement.reasons(row, 0)) for row in np.flatnonzero(flagged).tolist()
     ]
