@@ -1,26 +1,34 @@
 """The manual's examples, run as they are written. `.ci/wheel` installs and runs the demo."""
 
 import json
+import pkgutil
 import re
 import secrets
 import shlex
 import signal
 import subprocess
 import sys
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from detector.points import HUMAN
+from detector.touch.scorer import TouchScorer
 from replay.data.simulator import simulate
+from streams.background import BackgroundWorker
 from streams.cli import COMMANDS, main
+from streams.history.background import BackgroundIndexer
 from streams.messages import TouchMessage
+from streams.observer import Observer
+from streams.settings import Settings
 from tests.replay.conftest import save_table  # noqa: F401
 from tests.streams.rig import eventually
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 TAPWATCH = [sys.executable, "-c", "from streams.cli import main; main()"]
 
 
@@ -32,8 +40,8 @@ def blocks(page, language, heading=""):
     return found
 
 
-def commands(page, heading):
-    lines = "".join(blocks(page, "sh", heading)).splitlines()
+def commands(page, heading=""):
+    lines = "".join(blocks(page, "sh", heading)).replace("\\\n", " ").splitlines()
     return [shlex.split(line, comments=True) for line in lines]
 
 
@@ -66,16 +74,21 @@ def test_the_examples_without_kafka(printed):
     flagged = {line.split()[0] for line in printed(scan).splitlines()}
     assert flagged
     assert flagged <= {"sim-player-2", "sim-player-4"}
-    first, taught, live = map(printed, blocks("docs/library.md", "python"))
-    assert re.search(r"sim-1 \d+ events", first)
-    assert int(taught.split()[0]) > 0
+    taught, live = map(printed, blocks("docs/library.md", "python"))
+    assert "'path-bot'" in taught
     assert re.search(r"after \d+ events", live)
+    assert "sim-1 sim-player-1 human" in printed(*blocks("docs/files.md", "python"))
 
 
-def test_the_examples_on_kafka(printed, kafka, tmp_path, monkeypatch):
+@pytest.fixture
+def _deployment(kafka, tmp_path, monkeypatch):
     settings = {"BROKER": kafka, "PREFIX": f"manual-{secrets.token_hex(4)}", "HTTP_PORT": "0"}
     for name, value in (settings | {"STATE_DIR": str(tmp_path / "state")}).items():
         monkeypatch.setenv(f"TAPWATCH_{name}", value)
+
+
+@pytest.mark.usefixtures("_deployment")
+def test_the_examples_on_kafka(printed):
     create, worker, send, follow, *teach = commands("README.md", "Run it on Kafka")
     assert "created" in printed(create)
     assert (worker[-1], follow[-1]) == ("&", "--follow")
@@ -95,6 +108,64 @@ def test_the_examples_on_kafka(printed, kafka, tmp_path, monkeypatch):
             assert process.wait(120) == 0
         finally:
             process.kill()
+    assert "version 2" in printed(*blocks("docs/runtime.md", "python"))
+
+
+class Watcher(Observer):
+    def __init__(self):
+        self.points, self.versions = 0, {}
+
+    def progress(self, progress):
+        self.points = progress.points
+
+    def patterns(self, versions, reference):
+        self.versions = versions
+
+
+def played_by(label, seed, numbers):
+    played = simulate("battle", len(numbers), seed, [label])
+    return [replace(each, player=f"p{n}") for n, each in zip(numbers, played, strict=True)]
+
+
+@pytest.mark.usefixtures("_deployment")
+def test_the_first_month(printed, save_table):  # noqa: F811
+    """Threads stand in for the two services, and each command waits until they have caught up."""
+    weeks = {
+        "week-1.parquet": played_by(HUMAN, 3, range(100, 160))
+        + played_by("auto-clicker", 4, [7, 8]),
+        "week-3.parquet": played_by("path-bot", 5, range(21, 31)),
+    }
+    for name, sessions in weeks.items():
+        save_table(name, sessions)
+    create, *services = (steps := commands("docs/first-month.md"))[:3]
+    assert services == [["tapwatch", name, "&"] for name in ("worker", "indexer")]
+    printed(create)
+    watcher, said, sent = Watcher(), {}, 0
+    worker = BackgroundWorker(Settings(), TouchScorer.load(), watcher)
+    with worker, BackgroundIndexer(Settings()) as indexer:
+        for step in steps[3:]:
+            said[shlex.join(step[1:4])] = printed(step)
+            if step[1] == "send":
+                sent += sum(len(each.points) for each in weeks[step[2]])
+                worker.wait_until(lambda sent=sent: watcher.points == sent, "the points")
+            elif step[1:] == ["reference", "--live"]:
+                worker.wait_until(lambda: "anomaly" in watcher.versions, "the reference")
+            indexer.drain()
+
+    def players(lines):
+        return {json.loads(line)["player"] for line in lines.splitlines()}
+
+    bots = {each.player for each in weeks["week-3.parquet"]}
+    assert said["rejects"] == ""
+    assert "from 60 human sessions" in said["reference --live"]
+    assert players(said["cases list"]) == {"p7", "p8"}
+    assert "Alerts retracted: 1" in said["cases decide p8"]
+    assert "Cluster 1" in said["discover"]
+    assert {"p21", "p22", "p23"} < players(said["search path-bot --since"]) <= bots
+    raised = printed(["tapwatch", "alerts", "--pattern", "path-bot"])
+    assert players(raised) == players(said["search path-bot --since"])
+    assert "p7" in Path("appeal.html").read_text("utf-8")
+    assert "deleted from the history" in said["forget p8"]
 
 
 def test_the_readmes_message_and_make_targets_exist():
@@ -133,6 +204,29 @@ def test_relative_links_lead_somewhere(page):
     assert [link for link in links if not resolves(link)] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_python_names_and_paths_exist(page):
+    for name in re.findall(r"`((?:detector|streams|replay)\.[\w.]+)", prose(page)):
+        pkgutil.resolve_name(name)
+    paths = re.findall(r"`((?:detector|streams|replay|deploy|docs|tests)/[\w./-]*)`", prose(page))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```sh" in page.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_the_commands_and_their_flags_exist(page, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    for program, *words in commands(page):
+        if program == "tapwatch":
+            name = words[: 2 if COMMANDS[words[0]][0].endswith(":app") else 1]
+            main([*name, "--help"])
+            shown = capsys.readouterr().out
+            assert f"Usage: tapwatch {' '.join(name)}" in shown
+            flags = {word for word in words if word.startswith("--")}
+            assert flags <= set(re.findall(r"--[\w-]+", shown))
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command, capsys):
     main([command, "--help"])
@@ -144,3 +238,8 @@ def test_help_gives_the_whole_description_and_version_the_release(capsys):
     assert "Every file is checked" in capsys.readouterr().out
     main(["--version"])
     assert f"## {capsys.readouterr().out.strip()}" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_the_changelog_starts_with_the_projects_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version

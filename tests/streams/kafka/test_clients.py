@@ -1,4 +1,4 @@
-"""SCRAM over TLS, with the least ACLs that docs/operations.md lists."""
+"""SCRAM over TLS, with the least ACLs that docs/security.md lists."""
 
 import json
 import secrets
