@@ -16,19 +16,25 @@ _NO_SINGLE_REASON = "no one measure is outside the players' range, but their com
 def explain(pools: Floats, reference: Reference, encoder: Encoder) -> list[str]:
     """Name what lies furthest outside the humans' range in one look's pools [SPANS, D].
 
-    The latest window speaks first, as it is the one that the evidence draws.
+    The latest window speaks first, as it is the one that the evidence draws. Where nothing is
+    outside the range of nearly all players, that of most players serves.
     """
-    names = encoder.architecture.dimensions
-    *spans, low, high = encoder.restore(np.vstack([pools, *reference.usual]))
-    for values in spans:
-        outside = np.maximum(low - values, values - high) / (high - low + 0.05)
-        furthest = [
-            i for i in np.argsort(-outside).tolist() if outside[i] > 0 and names[i] in WORDINGS
-        ]
-        said = (WORDINGS[names[i]].say(values.item(i), low.item(i), high.item(i)) for i in furthest)
-        distinct = {
-            reason.partition(";")[0]: reason for reason in islice(filter(None, said), 2 * _REASONS)
-        }
-        if distinct:
-            return list(distinct.values())[:_REASONS]
+    spans, names = encoder.restore(pools), encoder.architecture.dimensions
+    for whose, (low, high) in zip(
+        ("players", "most players"), encoder.restore(reference.usual), strict=True
+    ):
+        for values in spans:
+            outside = np.maximum(low - values, values - high) / (high - low + 0.05)
+            furthest = (
+                i for i in np.argsort(-outside).tolist() if outside[i] > 0 and names[i] in WORDINGS
+            )
+            said = (
+                WORDINGS[names[i]].say(values.item(i), low.item(i), high.item(i), whose)
+                for i in furthest
+            )
+            distinct = {
+                each.partition(";")[0]: each for each in islice(filter(None, said), 2 * _REASONS)
+            }
+            if distinct:
+                return list(distinct.values())[:_REASONS]
     return [_NO_SINGLE_REASON]

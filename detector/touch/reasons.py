@@ -19,7 +19,7 @@ class Wording:
     below: float = inf
     """Where this is finite, only a value under it and under the players' is worth a word."""
 
-    def say(self, value: float, low: float, high: float) -> str | None:
+    def say(self, value: float, low: float, high: float, whose: str = "players") -> str | None:
         """Return None where there is no difference that a reader would call one."""
         own, *usual = (float(f"{round(max(self.read(x), 0), 1):.2g}") for x in (value, low, high))
         least, most = min(usual), max(usual)
@@ -33,7 +33,7 @@ class Wording:
         players = f"{least:g} to {most:g}" if least < most else f"{most:g}"
         if self.below < inf:
             players = f"at least {least:g}"
-        return f"{said}; players: {players}{self.unit}"
+        return f"{said}; {whose}: {players}{self.unit}"
 
 
 def _time(sentence: str, floor: float = 10, none: str | None = None) -> Wording:

@@ -80,12 +80,13 @@ class Reference:
         return values
 
     @cached_property
-    def usual(self) -> tuple[Floats, Floats]:
-        """[D] each: the range that holds 96% of the windows that have the feature."""
+    def usual(self) -> Floats:
+        """[2, 2, D]: the ranges that hold 96% and 75% of the windows that have each feature."""
         windows = self.humans.windows
         present = np.where((windows == 0) & windows.any(0), np.nan, windows)
-        low, high = np.nanquantile(present, [0.02, 0.98], axis=0)
-        return low, high
+        return np.asarray(
+            np.nanquantile(present, [[0.02, 0.98], [0.125, 0.875]], axis=0), np.float32
+        )
 
     def _whiten(self, sessions: np.ndarray) -> Whitening:
         """Long sessions, and players with many, count for more, but not in proportion."""

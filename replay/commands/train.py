@@ -13,7 +13,7 @@ from replay.data.splits import TRAIN_SHARE
 from replay.outputs import make_folder
 from replay.playback.terminal import Terminal
 
-STEPS = 9000
+STEPS = 10_000
 
 
 def train(

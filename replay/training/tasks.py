@@ -18,6 +18,8 @@ from replay.data.views import View
 
 _SIMULATED_SHARE = 0.17
 _RAW_POINTS = 3000
+_COARSEST_MS = (50, 100, 100, 100)
+"""Every task has players on such a clock, as nothing else makes a hand look so like a timer."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Game:
     @classmethod
     def draw(cls, sources: Sequence[Source], rng: Rng) -> "Game":
         """Sets with more players are drawn more often, though not in proportion."""
-        weights = np.array([len({h.recording.player for h in s.hosts}) for s in sources]) ** 0.25
+        weights = np.array([len({h.recording.player for h in s.hosts}) for s in sources]) ** 0.2
         clients = [Client.draw(rng) if rng.random() < 0.35 else Client() for _ in range(3)]
         clients = clients[: rng.integers(1, 4)]
         if not sources or rng.random() < _SIMULATED_SHARE:
@@ -109,10 +111,13 @@ def draw_task(
     rng = np.random.default_rng(seed)
     game = Game.draw(sources, rng)
     hosts, odd = [game.host(rng) for _ in range(HUMANS)], [Client.draw(rng) for _ in range(4)]
+    odd[0] = replace(
+        odd[0] if rng.random() < 0.3 else Client(), clock_step=rng.choice(_COARSEST_MS)
+    )
     sessions = [game.session(host, game.client(rng), rng) for host in hosts[:-ODD_HUMANS]]
     for number, host in enumerate(hosts[-ODD_HUMANS:]):
         idles = number < ODD_HUMANS // 3
-        client = game.client(rng) if idles and rng.random() < 0.6 else odd[number % len(odd)]
+        client = game.client(rng) if idles and number % 2 else odd[number % len(odd)]
         sessions.append(game.session(host, client, rng, idle_tapping if idles else None))
 
     paths, patterns, by_hand = game.has_paths(rng), list[str | None](), []

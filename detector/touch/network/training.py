@@ -24,7 +24,7 @@ _GAMES, _HUMANS, _FAMILIES, _MEMBERS = 4, 10, 4, 3
 _NAMES, _FREE = slice(2, 5), slice(5, LEARNED)
 """The learned values that tell the shipped patterns apart, and those that place any cheat."""
 _FALSE_ALERT_COST = 3.0
-_SHIFT = 0.15
+_SHIFT = 0.1
 
 Report = Callable[[float], None]
 """It is given each step's loss."""
@@ -108,7 +108,8 @@ def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> 
     named = real_cheats & (pattern >= 0)
     names = cheats[..., _NAMES].log_softmax(-1)
     wanted = pattern.clamp(0)[..., None, None].expand(*names.shape[:-1], 1)
-    loss = _FALSE_ALERT_COST * over_pools(softplus(humans[..., :2]).sum(-1), real_humans)
+    accused = softplus(humans[..., :2])  # The few that look most like machines set every threshold.
+    loss = _FALSE_ALERT_COST * over_pools((accused + accused.square() / 2).sum(-1), real_humans)
     loss = loss + over_pools(softplus(-cheats[..., MACHINE]), real_cheats)
     loss = loss + 0.7 * over_pools(softplus(-cheats[..., MACRO]), named)
     loss = loss + 0.3 * over_pools(softplus(cheats[..., MACRO]), real_cheats & hand)

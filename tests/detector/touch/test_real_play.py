@@ -1,4 +1,4 @@
-"""Real people whom the model never saw, through ordinary clients, and tools built in their play."""
+"""Real people whom training never saw, through ordinary clients, and tools built in their play."""
 
 import os
 from dataclasses import replace
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.skipif(not DATA.name, reason="TAPWATCH_DATA is unset")
 
 @cache
 def people(name):
-    """A set's humans: those that training saw, who make the reference, and those it was tuned on."""
+    """A set's humans: those that training saw, for the reference, and the tuning players."""
     notes = TouchScorer.load().file.notes
     humans = [each for each in read_recordings(DATA / f"{name}.parquet") if each.label == HUMAN]
     return [
