@@ -58,6 +58,7 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     means = _cheating_parts(examples, reference.whitening)
     others = _without_lookalikes(reference, means)
     lookalikes, reference = (others.suspects, others) if others else ((), reference)
+    means = _cheating_parts(examples, reference.whitening) if others else means
     apart = _held_out_projections(means, reference.whitening)
     agreed = float(apart.median())
     kept = means[apart >= HONEST * agreed] if len(means) > 2 and agreed > CLEAR else means
@@ -144,11 +145,16 @@ def _without_lookalikes(reference: Reference, means: Tensor) -> Reference | None
     way = _way_to(means, humans, reference.whitening)
     if way.max() < _FAR or fewest >= len(humans):
         return None
-    # Lookalikes hide each other, so look again with a whitening that cannot have seen them.
-    way = _way_to(means, humans, reference.only(np.sort(np.argsort(way)[:fewest])).whitening)
-    others = np.flatnonzero(way < _NEAR)
-    apart = fewest <= len(others) < len(humans) and np.quantile(way[others], 0.9) < _FAR
-    return reference.only(others) if apart else None
+    # Lookalikes hide each other, so look again with whitenings that cannot have seen them.
+    for _ in range(3):
+        way = _way_to(means, humans, reference.only(np.sort(np.argsort(way)[:fewest])).whitening)
+    # One that began late has come only part of the way, and would still own the tail.
+    for near in (_FAR, _NEAR):
+        others = np.flatnonzero(way < near)
+        apart = np.quantile(way[others], 0.9) < near * _FAR / _NEAR
+        if apart and fewest <= len(others) < len(humans):
+            return reference.only(others)
+    return None
 
 
 def _way_to(means: Tensor, humans: Embeddings, whitening: Whitening) -> Floats:

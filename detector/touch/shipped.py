@@ -50,9 +50,9 @@ def fit_shipped(known: Mapping[str, Embeddings], reference: Reference) -> dict[s
         )
         heads[name] = replace(head, example_scores=head.peaks(examples).tolist())
     heads[RECORDING] = RecordingHead(reference=reference, held_out=np.zeros_like(held_out))
-    if anomaly:
-        scores = [score for name in known for score in heads[name].example_scores]
-        heads[ANOMALY] = replace(anomaly, example_scores=scores)
+    if anomaly is not None:
+        macros = [score for name in known for score in heads[name].example_scores]
+        heads[ANOMALY] = replace(anomaly, example_scores=macros)
     return heads
 
 

@@ -91,7 +91,7 @@ class Client:
             points["t"] = np.rint(steps * self.clock_step)
         xy = self._sensed(xy, follows, area, rng)
         points["x"], points["y"] = xy.real, xy.imag
-        return points[kept].take(np.argsort(order[kept]))
+        return np.take(points, np.flatnonzero(kept)[np.argsort(order[kept])])
 
     def _lost(
         self, points: Points, xy: np.ndarray, follows: np.ndarray, area: float, rng: Rng
