@@ -153,7 +153,7 @@ def test_what_cannot_be_searched_is_named(database, publisher, search):
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_new_pattern_finds_the_real_detectors_past_cheats(rig, settings, database, search):
     scorer = load_scorer(settings)
-    cheats, humans = (list(simulate("battle", 8, 1, [each])) for each in ("path-bot", "human"))
+    cheats, humans = (list(simulate("battle", 8, 1, [each])) for each in ("swipe-macro", "human"))
     with rig.worker(scorer) as worker, TouchProducer(settings) as producer:
         for recording in [*cheats, *humans]:
             producer.send_recording(named_by_label(recording))
@@ -162,16 +162,16 @@ def test_a_new_pattern_finds_the_real_detectors_past_cheats(rig, settings, datab
     catch_up(settings, database)
     assert max(len(each.value()) for each in rig.read(rig.topics.sessions)) < 16_000
     with Publisher(settings, scorer) as publisher:
-        examples = [each.points for each in simulate("battle", 5, 2, ["path-bot"])]
+        examples = [each.points for each in simulate("battle", 5, 2, ["swipe-macro"])]
         publisher.publish_pattern("our-bot", examples)
     found = sessions(search("our-bot", "--raise"))
     assert len(found) >= 5
-    assert all(name.startswith("path-bot") for name in found)
+    assert all(name.startswith("swipe-macro") for name in found)
     raised = [each for each in rig.alerts() if each.pattern == "our-bot"]
     assert sorted(each.session for each in raised) == sorted(found)
     assert all(each.evidence["reasons"] and each.evidence["trajectory"]["t"] for each in raised)
     assert all(
-        n.startswith("path-bot") for n in sessions(search("--like", found[0], "--most", "3"))
+        n.startswith("swipe-macro") for n in sessions(search("--like", found[0], "--most", "3"))
     )
 
 
