@@ -109,7 +109,9 @@ def _fill(index: RecordingIndex, pool: NDArray[np.void], size: int, rng: Rng) ->
     """Load the tables in bulk, which takes minutes where the indexer would take most of an hour."""
     parts, (by_log,) = [], fingerprints.indexes
     index.add([summarise("model", Log(pool[0, :0]), 0)])
-    with index.write() as db:
+    # A connection of its own checks no foreign keys, which would take most of the time.
+    engine = sa.create_engine(f"sqlite:///{index.file}", poolclass=sa.NullPool)
+    with engine.begin() as db:
         model = db.execute(sa.select(sessions)).one()._asdict()
         first = model.pop("id") + 10
         for start in range(first, first + size, _AT_ONCE):
