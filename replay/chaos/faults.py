@@ -4,7 +4,7 @@ import random
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
@@ -44,8 +44,11 @@ class Faults:
         )
         fleet.await_sharing(PARTITIONS)
 
-    def schedule(self, faults: int) -> list[tuple[str, Callable[[str], None]]]:
-        """Every kind comes once before any comes again. Each takes its victim's name."""
+    def schedule(self, faults: int | Sequence[str]) -> list[tuple[str, Callable[[str], None]]]:
+        """The named kinds or, given a number, every kind once before any comes again.
+
+        Each fault takes its victim's name.
+        """
         kinds: dict[str, Callable[[str], None]] = {
             **{f"kill -9 after step {step}": partial(self._kill_at, step) for step in STEPS},
             "SIGSTOP in a transaction": partial(self._freeze, "changelog"),
@@ -64,6 +67,8 @@ class Faults:
             kinds["kill -9 of a partition's leader"] = partial(self._kill_leader, cluster)
             kinds["kill -9 of the group's coordinator"] = partial(self._kill_group, cluster)
             kinds["kill -9 of a transaction's coordinator"] = partial(self._kill_writers, cluster)
+        if not isinstance(faults, int):
+            return [(name, kinds[name]) for name in faults if name in kinds]
 
         def rounds() -> Iterator[str]:
             for done in count(0, len(kinds)):

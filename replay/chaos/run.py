@@ -4,6 +4,7 @@ import random
 import secrets
 import threading
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -36,7 +37,7 @@ SESSION_SECONDS = 30
 def run_chaos(
     broker: LocalCluster | str,
     folder: Path,
-    faults: int,
+    faults: int | Sequence[str],
     seed: int,
     protected: bool = True,
     lane: Lane = Lane.TOUCHES,
@@ -81,9 +82,9 @@ def _load(lane: Lane, protected: bool) -> AnyScorer:
     return preloaded_scorer(lane)
 
 
-def _inject(faults: Faults, count: int) -> None:
+def _inject(faults: Faults, which: int | Sequence[str]) -> None:
     faults.await_work()
-    for number, (kind, inject) in enumerate(faults.schedule(count), 1):
+    for number, (kind, inject) in enumerate(faults.schedule(which), 1):
         time.sleep(faults.rng.uniform(0.2, 1))
         began = time.monotonic()
         inject(faults.rng.choice(WORKERS))

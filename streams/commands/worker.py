@@ -31,8 +31,11 @@ def run_worker(
     """Run as a process's whole job. A second signal kills it, which is safe too."""
     configure_logging(settings.log_level)
     on_signal(lambda: sys.exit(0))
+    from detector.recording.tracker import compile_loops
     from streams.worker.service import Worker
 
+    if scorer is None:
+        compile_loops()
     others = set(Lane) - {settings.lane}
     on_demand = {lane: partial(load_scorer, settings.for_lane(lane)) for lane in others}
     running = Worker(

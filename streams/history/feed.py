@@ -13,7 +13,7 @@ from streams.history.database import Database
 from streams.history.outbox import now
 from streams.history.tables import offsets
 from streams.kafka.clients import new_reader
-from streams.kafka.reading import FATAL
+from streams.kafka.reading import is_fatal
 from streams.settings import Connection
 
 Place = tuple[str, int]
@@ -130,9 +130,10 @@ class Feed:
         """Move past a record or a partition's end, and say whether it was a record."""
         error, place = message.error(), _place(message)
         if error is not None and error.code() != KafkaError._PARTITION_EOF:
-            if error.fatal() or error.code() in FATAL:
+            if is_fatal(error, self._shared):
                 raise KafkaException(error)
-            log.warning("read failed, trying again", topic=place[0], cause=error.str())
+            if error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                log.warning("read failed, trying again", topic=place[0], cause=error.str())
         elif place in self.positions:
             self.positions[place] = (message.offset() or 0) + (error is None)
             (self._at_end.discard if error is None else self._at_end.add)(place)

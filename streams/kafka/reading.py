@@ -11,11 +11,13 @@ from streams.kafka.clients import new_reader
 from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
-FATAL = (
-    KafkaError._AUTO_OFFSET_RESET,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-)
+_FATAL = (KafkaError._AUTO_OFFSET_RESET, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+
+
+def is_fatal(error: KafkaError, in_group: bool) -> bool:
+    """librdkafka looks for a group's coordinator, and may be refused, even where it joins none."""
+    refused = in_group and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED
+    return refused or error.fatal() or error.code() in _FATAL
 
 
 class Reader:
@@ -87,11 +89,9 @@ class Reader:
         if error is None or error.code() == KafkaError._PARTITION_EOF:
             number, after = message.partition() or 0, (message.offset() or 0) + (error is None)
             self.positions[number] = max(after, self.positions.get(number, 0))
-        elif error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and self._group is None:
-            pass  # librdkafka looks for a coordinator even where it joins no group.
-        elif error.fatal() or error.code() in FATAL:
+        elif is_fatal(error, self._group is not None):
             raise KafkaException(error)
-        else:
+        elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
             log.warning("read failed, trying again", topic=self._topic, cause=error.str())
         return error is None
 

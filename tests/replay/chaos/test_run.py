@@ -27,10 +27,20 @@ def test_on_three_brokers_topics_survive_one_by_default_and_weaker_ones_are_name
         rig.admin.delete_topics([topic])[topic].result()
 
 
-def test_one_fault_of_every_kind_leaves_the_output_exact(cluster, tmp_path):
-    tally = run_chaos(cluster, tmp_path, faults=17, seed=1)
+def test_losing_a_worker_a_broker_the_indexer_or_its_database_leaves_the_output_exact(
+    cluster, tmp_path
+):
+    """`make chaos` has every kind. A coordinator also leads partitions."""
+    faults = [
+        "kill -9 after step changelog",
+        "pattern update during a crash",
+        "kill -9 of the indexer",
+        "database crash",
+        "kill -9 of a transaction's coordinator",
+    ]
+    tally = run_chaos(cluster, tmp_path, faults, seed=1)
     assert tally.counts == (0, 0, 0), tally.faults
-    assert min(tally.checked.values()) > 20
+    assert min(tally.checked.values()) > 5
     assert {"stored alert", "stored session", "alert in shadow", "expiry"} < tally.checked.keys()
 
 
