@@ -4,7 +4,7 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).parents[1]
 PACKAGED = {
-    "337d79a6e6e1dec6": _FOLDER / "touch.safetensors",
+    "1db711e81ad60037": _FOLDER / "touch.safetensors",
     "0bc47b2d6e77f044": _FOLDER / "touch-0bc47b2d6e77f044.safetensors",
 }
 """By name, the newest first. An earlier one serves the deployments whose reference it encoded."""
