@@ -1,21 +1,25 @@
-"""Clusters of the latest anomalies, found again whenever the alerts have changed."""
+"""Unknown cheats: clusters of anomalies, and dense groups among sessions that drew no alert."""
 
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sqlalchemy as sa
 
 from detector.core.pooling import Floats
-from detector.interface import ANOMALY
+from detector.interface import ANOMALY, DEFAULT_BUDGET
 from streams.console.findings import load
+from streams.console.members import Member
 from streams.console.publishers import Patterns
 from streams.history.database import Database, chunks
-from streams.history.tables import alerts
+from streams.history.reading import History, Where
+from streams.history.tables import alerts, sessions
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 from streams.review.archive import Finding
+from streams.review.dense import dense_groups
 from streams.review.discovery import (
     MOST_SESSIONS,
     group,
@@ -24,46 +28,59 @@ from streams.review.discovery import (
     shared_reasons,
     suspects,
 )
+from streams.review.sampling import Seen
 
 _STANDING = alerts.c.shadow.is_(None), alerts.c.retracted.is_(None)
+_REST, _GROWTH = 50, 1.2
+"""Dense groups are sought again after this many times as long as it took, or with more sessions."""
 
 
 @dataclass(frozen=True)
 class Cluster:
-    members: list[Finding]
+    members: list[Member]
     """The most typical first."""
     reasons: list[str]
-    known_as: list[str]
-    published_as: str | None
-    in_shadow: bool
+    known_as: list[str] = field(default_factory=list)
+    published_as: str | None = None
+    in_shadow: bool = False
+
+    @classmethod
+    def of(cls, members: list[Member], named: Mapping[str, Sequence[str]]) -> "Cluster":
+        known = known_as([named.get(each.session, ()) for each in members])
+        return cls(members, shared_reasons(each.reasons for each in members), known)
 
     @property
     def unnamed(self) -> bool:
         return not (self.published_as or self.known_as)
 
+    @property
+    def alerted(self) -> bool:
+        return self.members[0].number is None
+
 
 class Clusterer:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._lanes: Mapping[Lane, Patterns] = {}
         self._findings: dict[int, Finding] = {}
         self._places: dict[str, Floats] = {}
-        self._lanes: Mapping[Lane, Patterns] = {}
-        self._groups: list[tuple[list[Finding], list[str], list[str]]] = []
+        self._alerted: list[Cluster] = []
 
-    def find(self, lanes: Mapping[Lane, Patterns]) -> list[Cluster]:
-        """Those that no pattern explains come first."""
+    def find(self, lanes: Mapping[Lane, Patterns], dense: Sequence[Cluster]) -> list[Cluster]:
+        """The anomalies' clusters and the `dense` ones. Those that no pattern names come first."""
         moved = any(each.reference is not lanes[k].reference for k, each in self._lanes.items())
         self._lanes, self._places = lanes, {} if moved else self._places
-        if (findings := self._read()).keys() != self._findings.keys() or moved:
+        if (findings := self._read_alerts()).keys() != self._findings.keys() or moved:
             ordered = [findings[number] for number in sorted(findings)]
-            self._groups = [each for lane in Lane for each in self._group(ordered, lane)]
-            self._places = {f.alert.id: p for f in ordered if (p := self._place(f)) is not None}
+            self._alerted = [each for lane in Lane for each in self._group(ordered, lane)]
+            kept = {each.alert.id for each in ordered}
+            self._places = {key: place for key, place in self._places.items() if key in kept}
             self._findings = findings
         catalog = lanes[Lane.TOUCHES].catalog
-        found = [Cluster(*each, *_published_as(catalog, each[0])) for each in self._groups]
-        return sorted(found, key=lambda each: not each.unnamed)
+        found = (_with_standing(catalog, each) for each in (*self._alerted, *dense))
+        return sorted(filter(None, found), key=lambda each: not each.unnamed)
 
-    def _read(self) -> dict[int, Finding]:
+    def _read_alerts(self) -> dict[int, Finding]:
         """The latest anomalies, and the other alerts of their sessions."""
         query = sa.select(*alerts.c["number", "session"]).where(*_STANDING)
         latest = query.filter_by(pattern=ANOMALY).order_by(alerts.c.time.desc())
@@ -77,35 +94,55 @@ class Clusterer:
                 found |= load(db, some)
         return found
 
-    def _place(self, finding: Finding) -> Floats | None:
-        return self._places.get(finding.alert.id)
-
-    def _group(
-        self, findings: list[Finding], lane: Lane
-    ) -> list[tuple[list[Finding], list[str], list[str]]]:
+    def _group(self, findings: list[Finding], lane: Lane) -> list[Cluster]:
         if not (chosen := suspects(findings, lane)):
             return []
-        if new := [each for each in chosen if self._place(each) is None]:
+        if new := [each for each in chosen if each.alert.id not in self._places]:
             examples = [each.example() for each in new]
             places = self._lanes[lane].scorer.locate(examples, self._lanes[lane].reference)
             self._places |= zip((each.alert.id for each in new), places, strict=True)
+        groups = group(chosen, np.array([self._places[each.alert.id] for each in chosen]))
         named = named_patterns(findings, lane)
+        return [Cluster.of(list(map(Member.alerted, each)), named) for each in groups]
+
+
+class DenseSeeker:
+    """It takes seconds, so it has a thread of its own."""
+
+    def __init__(self, database: Database) -> None:
+        self._history, self._due = History(database), 0.0
+        self._quiet: list[int] = []
+        self._found: list[Cluster] = []
+
+    def find(self, lanes: Mapping[Lane, Patterns]) -> list[Cluster]:
+        began = time.monotonic()
+        query = sa.select(sessions.c.id).filter_by(ended=True, unjudged=None, alerted="")
+        with self._history.database.read() as db:
+            quiet = list(db.scalars(query.order_by(sessions.c.time.desc()).limit(MOST_SESSIONS)))
+        if quiet != self._quiet and (began >= self._due or len(quiet) > len(self._quiet) * _GROWTH):
+            self._found = [each for lane in Lane for each in self._group(quiet, lane, lanes[lane])]
+            self._quiet, self._due = quiet, began + _REST * (time.monotonic() - began)
+        return self._found
+
+    def _group(self, ids: list[int], lane: Lane, patterns: Patterns) -> list[Cluster]:
+        rows = self._history.sessions(Where(lane=lane, ids=ids, alerted=False))
+        pairs = list(zip(rows, self._history.sketches(rows), strict=True))
+        seen = [Seen(row.session, row.player, row.segment, row.time, play) for row, play in pairs]
+        stored = dict(zip(map(id, seen), pairs, strict=True))
         return [
-            (
-                members,
-                shared_reasons(each.reasons for each in members),
-                known_as([named.get(each.alert.session, ()) for each in members]),
-            )
-            for members in group(chosen, np.array([self._place(each) for each in chosen]))
+            Cluster.of([Member.stored(*stored[id(e.seen)], e.reasons) for e in members], {})
+            for members in dense_groups(patterns.scorer, patterns.reference, seen, DEFAULT_BUDGET)
         ]
 
 
-def _published_as(catalog: Catalog, members: Sequence[Finding]) -> tuple[str | None, bool]:
-    """The pattern in force, if any, that has one of these as an example; and if only in shadow."""
-    digests, under = {each.digest for each in members}, records.patterns(members[0].alert.lane)
+def _with_standing(catalog: Catalog, cluster: Cluster) -> Cluster | None:
+    """Without players who have been forgotten since, and with any pattern that was made of it."""
+    if not (members := [e for e in cluster.members if not catalog.forgot(e.player, e.time)]):
+        return None
+    digests, under = {each.digest for each in members}, records.patterns(members[0].lane)
     for shadow in (False, True):
         for name, pointer in catalog.named(under).items():
             version = pointer.trial if shadow else pointer.live
             if version and digests.intersection(catalog.manifest(under + name, version).blobs):
-                return name, shadow
-    return None, False
+                return replace(cluster, members=members, published_as=name, in_shadow=shadow)
+    return replace(cluster, members=members)

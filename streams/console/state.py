@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from detector.errors import TapwatchError
 from streams.cases.ledger import Ledger
 from streams.cases.tables import pending
-from streams.console.clusters import Cluster, Clusterer
+from streams.console.clusters import Cluster, Clusterer, DenseSeeker
 from streams.console.publishers import Patterns, Publishers
 from streams.console.refreshing import Refreshed
 from streams.history.deleting import erase
@@ -51,10 +51,7 @@ class ConsoleState:
         self._reporter = stack.enter_context(ReportReader(connection))
         self._reports: dict[object, Report] = {}
         self._first_pending: tuple[int | None, float] = None, 0
-        self._indexer, clusterer = (
-            IndexerService(connection, self.database),
-            Clusterer(self.database),
-        )
+        self._indexer = IndexerService(connection, self.database)
 
         self.topics = Refreshed("topics", self._read_topics, 2, Topics())
         self.topics.value = self._read_topics()
@@ -65,12 +62,19 @@ class ConsoleState:
             1,
             self._publishers.patterns({}, self.catalog),
         )
+        clusterer, seeker = Clusterer(self.database), DenseSeeker(self.database)
+        self.dense: Refreshed[list[Cluster] | None] = Refreshed(
+            "dense groups", lambda: seeker.find(self.patterns.value), 3, None
+        )
         self.clusters = Refreshed(
-            "clusters", lambda: clusterer.find(self.patterns.value), 2, list[Cluster]()
+            "clusters",
+            lambda: clusterer.find(self.patterns.value, self.dense.value or ()),
+            2,
+            list[Cluster](),
         )
         self._indexing = Refreshed("indexer", self._index, 0.5, None)
         self.topics.refresh()  # Loading the models has taken a while.
-        self._parts = (self.topics, self.patterns, self.clusters, self._indexing)
+        self._parts = (self.topics, self.patterns, self.dense, self.clusters, self._indexing)
         for each in self._parts:
             stack.enter_context(each)
         stack.callback(self._indexer.stop)

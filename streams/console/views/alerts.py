@@ -42,7 +42,7 @@ def alerts() -> str:
 def alert(alert_id: str) -> str:
     finding = _require_alert(alert_id)
     clusters = state().clusters.value
-    cluster = next((c for c in clusters if any(m.alert.id == alert_id for m in c.members)), None)
+    cluster = next((c for c in clusters if any(m.id == alert_id for m in c.members)), None)
     subject = Subject.of(finding.alert.player, finding.alert.session)
     case = find_case(db(), subject.id)
     return render("alert.html", shown=evidence_of(finding), cluster=cluster, case=case)

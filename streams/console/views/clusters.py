@@ -5,7 +5,7 @@ from flask import Blueprint, Response, abort, jsonify, request, url_for
 from detector.errors import TapwatchError
 from streams.console import scenes
 from streams.console.access import require, user
-from streams.console.findings import find
+from streams.console.members import find_members
 from streams.console.views.context import (
     argument,
     db,
@@ -16,7 +16,7 @@ from streams.console.views.context import (
     searched,
     state,
 )
-from streams.history.tables import alerts
+from streams.history.reading import History
 from streams.patterns.publisher import StaleError
 from streams.review.changes import Editor, Options
 from streams.review.discovery import examples_of
@@ -33,24 +33,24 @@ def clusters() -> str:
         found,
         lambda each: [
             *(each.published_as, *each.known_as),
-            *(name for m in each.members for name in (m.alert.player, m.alert.session)),
+            *(name for m in each.members for name in (m.player, m.session)),
         ],
         size=12,
     )
     typical = [draw(each.members[0].points()) for each in page.rows]
-    return render("clusters.html", page=page, typical=typical)
+    return render("clusters.html", page=page, typical=typical, seeking=state().dense.value is None)
 
 
-@routes.get("/clusters/<alert_id>")
-def cluster(alert_id: str) -> str:
-    """A cluster goes by any of its alerts, since its members change as alerts come."""
+@routes.get("/clusters/<member_id>")
+def cluster(member_id: str) -> str:
+    """A cluster goes by any of its members, since those change as play comes."""
     clusters = state().clusters.value
-    found = next((c for c in clusters if any(m.alert.id == alert_id for m in c.members)), None)
+    found = next((c for c in clusters if any(m.id == member_id for m in c.members)), None)
     if found is None:
-        abort(404, "This alert is no longer in a cluster.")
-    shown, typical = examples_of(found.members), found.members[0].alert
+        abort(404, "This session is no longer in a cluster.")
+    shown, typical = examples_of(found.members), found.members[0]
     beside = scenes.ordinary(db(), typical.lane, typical.segment, typical.time)
-    parts = [scenes.Part(each.alert.session, lines_of(each.points())) for each in shown]
+    parts = [scenes.Part(each.session, lines_of(each.points())) for each in shown]
     if beside:
         parts.append(scenes.Part(beside.title, beside.lines))
     return render(
@@ -60,7 +60,7 @@ def cluster(alert_id: str) -> str:
         scene=scenes.compose(typical.lane, parts),
         members=searched(
             found.members,
-            lambda m: (m.alert.player, m.alert.session, m.alert.segment),
+            lambda m: (m.player, m.session, m.segment),
             "members_",
             25,
         ),
@@ -72,14 +72,14 @@ def publish() -> Response:
     """Show how the examples would do as a pattern. Only exactly that can then be published."""
     require("publisher")
     ticked, step = request.form.getlist("example"), argument("step")
-    chosen = [each for each in find(db(), alerts.c.id.in_(ticked)) if not each.retraction]
+    chosen = find_members(History(state().database), ticked)
     if len(chosen) != len(set(ticked)):
         raise StaleError("an example has been retracted or deleted since you looked")
-    if len({each.alert.lane for each in chosen}) != 1:
+    if len({each.lane for each in chosen}) != 1:
         raise TapwatchError("tick at least one example, all of one lane")
     name, shadow = " ".join(argument("name", default="").split()), step == "shadow"
-    with state().publishing(chosen[0].alert.lane, user().name) as publisher:
-        examples, players = [f.example() for f in chosen], [f.alert.player for f in chosen]
+    with state().publishing(chosen[0].lane, user().name) as publisher:
+        examples, players = [f.example() for f in chosen], [f.player or f.session for f in chosen]
         draft, path = publisher.draft(name, examples, players), publisher.patterns + name
         editor, pointer = Editor(publisher), publisher.fitter.pointer(name)
         if step not in ("live", "shadow"):
