@@ -26,7 +26,8 @@ def bench(*parts: str, broker: str | None = None) -> None:
     ----------
     parts
         Any of throughput, positions, latency, changelog, workers, scale, history, recordings,
-        chores and learning; the other parts' figures are kept. By default all but learning, afresh.
+        cases, pages, chores and learning; the other parts' figures are kept. By default all but
+        learning, afresh.
     broker
         HOST:PORT of Apache Kafka. By default, a node of its own.
     """

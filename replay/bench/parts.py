@@ -1,12 +1,13 @@
 """The parts of the benchmark. Each adds its figures to those of `bench.json`."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replay.bench import history, pacing, recordings, scale, throughput, timings
+from replay.bench import history, pacing, pages, ranking, recordings, scale, throughput, timings
 from replay.bench.deployment import Deployment
 from replay.bench.workloads import workload
 
@@ -74,6 +75,19 @@ class Bench:
     def history(self) -> None:
         self.figures.update(history.history(self.broker, self.folder))
 
+    def cases(self) -> None:
+        week = ranking.week()
+        self.figures.update(
+            {key: week.pop(key) for key in ("top_precision", "honest_high_per_10k")}
+        )
+        self.figures["week"] = week
+        if data := os.environ.get("TAPWATCH_DATA"):
+            self.figures["real_cases"] = ranking.real_players(Path(data))
+
+    def pages(self) -> None:
+        self.figures["pages_ms"] = pages.page_times(self.broker, self.folder)
+        self.figures["page_ms"] = max(ms for ms, _ in self.figures["pages_ms"].values())
+
     def chores(self) -> None:
         self.figures["help_s"] = timings.help_seconds()
         self.figures["chores_s"] = timings.commands(self.broker, self.folder)
@@ -105,6 +119,8 @@ USUAL = (
     "scale",
     "history",
     "recordings",
+    "cases",
+    "pages",
     "chores",
 )
 PARTS: dict[str, Callable[[Bench], None]] = {

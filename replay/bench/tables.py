@@ -45,6 +45,9 @@ TARGETS = (
     Target("search_s", "`tapwatch search` over a million sessions", "{:.1f} s", 10),
     Target("search_mb", "Its peak memory", "{:,.0f} MB", 1000),
     Target("recording_lookup_ms", "Finding a recording among a million sessions", "{:.1f} ms", 5),
+    Target("top_precision", "Cheats among the top 500 cases, simulated", "{:.1%}", 0.99, True),
+    Target("honest_high_per_10k", "Honest players in the high tier, of 10,000", "{:.2f}", 1),
+    Target("page_ms", "The console's slowest page, with a million alerts", "{:.0f} ms", 200),
     Target("help_s", "`tapwatch --help`", "{:.2f} s", 0.3),
 )
 _CONTENDERS = {
@@ -111,6 +114,7 @@ def _tables(figures: Figures) -> Iterator[str]:
         rows = [(what, form.format(figures[key])) for key, what, form in _HISTORY if figures[key]]
         yield _table(("With a million sessions in the history", "Measured"), rows)
     yield from _recordings(figures)
+    yield from _cases(figures)
     for key, first in (("chores_s", "Task, 100 sessions"), ("learning_s", "Task")):
         if seconds := figures.get(key):
             rows = [(name, *(f"{each:.2f} s" for each in pair)) for name, pair in seconds.items()]
@@ -149,6 +153,19 @@ def _recordings(figures: Figures) -> Iterator[str]:
         "Jittered copies found",
     )
     yield _table(header, rows)
+
+
+def _cases(figures: Figures) -> Iterator[str]:
+    if week := figures.get("week"):
+        rows = [(key.replace("_", " ").capitalize(), f"{count:,}") for key, count in week.items()]
+        yield _table(("A simulated week of 100,000 players", "Players"), rows)
+    if real := figures.get("real_cases"):
+        names = (key.replace("_", " ").capitalize() for key in real["whole"])
+        kinds = ((kind, *(f"{round(v, 1):,}" for v in row.values())) for kind, row in real.items())
+        yield _table(("Real honest players' sessions", *names), kinds)
+    if times := figures.get("pages_ms"):
+        pages = [(name, f"{ms:.0f} ms", f"{cpu:.0f} ms") for name, (ms, cpu) in times.items()]
+        yield _table(("A page, with a million alerts", "Median", "CPU time"), pages)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
