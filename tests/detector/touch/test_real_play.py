@@ -110,9 +110,9 @@ def test_tools_that_try_to_look_human_are_caught_with_no_example(name, tool):
 
 
 def test_a_macro_on_a_coarse_clock_is_still_caught():
-    rng, coarse = np.random.default_rng(0), Client(clock_step=100)
-    macros = [
-        replace(each, points=coarse.record(each.points, rng))
-        for each in cheats("keypad", tools.tap_round)
-    ]
-    assert caught(Detector(), macros) >= 0.8
+    def on_coarse_clock(tool):
+        rng, client = np.random.default_rng(0), Client(clock_step=100)
+        return [replace(e, points=client.record(e.points, rng)) for e in cheats("keypad", tool)]
+
+    assert caught(Detector(), on_coarse_clock(tools.tap_script)) == 1
+    assert caught(game("keypad"), on_coarse_clock(tools.tap_round)) >= 0.8
