@@ -63,7 +63,7 @@ def without_machines(reference: Reference) -> Reference:
     """
     humans = reference.humans
     peaks = humans.peaks(Batch.of(humans).machine(reference.priors).max(1))
-    kept = np.flatnonzero(~is_plain(peaks - max(np.median(peaks), 0)))
+    kept = np.flatnonzero(~is_plain(peaks - max(float(np.median(peaks)), 0)))
     few = max((1 - MOST_SUSPECTS) * len(humans), LEAST_SESSIONS) <= len(kept) < len(humans)
     return reference.only(kept) if few else reference
 
