@@ -43,7 +43,7 @@ class Expectation:
         slots, ends = [self._slots[each.session] for each in events], [each.end for each in events]
         uploads = Uploads.of(parts, slots, ends)
         looks = self._scorer.step(self._sessions, uploads, heads.heads, self._budget)
-        slack = ROUNDING * np.maximum(1, abs(looks.limits))
+        slack = (ROUNDING * np.maximum(1, abs(looks.limits))).astype(np.float32)
         lenient, strict = (replace(looks, limits=looks.limits + s) for s in (-slack, slack))
         views = [(view, dict(view.matches())) for view in (looks, lenient, strict)]
         for row in views[1][1]:
