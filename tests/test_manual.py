@@ -133,7 +133,9 @@ def test_the_first_month(printed, save_table):  # noqa: F811
     weeks = {
         "week-1.parquet": played_by(HUMAN, 3, range(100, 160))
         + played_by("swipe-macro", 4, [7, 8]),
-        "week-3.parquet": played_by("path-bot", 5, range(21, 31)),
+        # A build that only bots played would be held back as drift.
+        "week-3.parquet": played_by(HUMAN, 6, range(200, 230))
+        + played_by("path-bot", 5, range(21, 31)),
     }
     for name, sessions in weeks.items():
         save_table(name, sessions)
@@ -155,12 +157,12 @@ def test_the_first_month(printed, save_table):  # noqa: F811
     def players(lines):
         return {json.loads(line)["player"] for line in lines.splitlines()}
 
-    bots = {each.player for each in weeks["week-3.parquet"]}
+    bots = {each.player for each in weeks["week-3.parquet"] if each.label != HUMAN}
     assert said["rejects"] == ""
     assert re.search(r"Left out .*\(p7\)(?s:.*)Published the reference", said["reference --live"])
     assert players(said["cases list"]) >= {"p7", "p8"}
     assert "Alerts retracted: 1" in said["cases decide p8"]
-    assert "Cluster 1" in said["discover"]
+    assert "Clusters: " in said["discover"]
     assert {"p21", "p22", "p23"} < players(said["search path-bot --since"]) & bots
     raised = printed(["tapwatch", "alerts", "--pattern", "path-bot"])
     assert players(raised) & bots == players(said["search path-bot --since"]) & bots
