@@ -43,7 +43,7 @@ class Recipe:
     """How many patterns training knows; None for all that can be generated."""
     rate: float = RATE
     steps: int = 4500
-    """For `fcdgame`, about as much processor time as `tapwatch train` takes by default."""
+    """For `fcdgame` these take about 18 minutes of one core, near what `tapwatch train` takes."""
 
 
 _SWEEP = {
