@@ -98,7 +98,7 @@ def test_the_examples_on_kafka(printed):
             alerts = eventually(lambda: printed(follow[:-1]).splitlines(), seconds=300)
             assert json.loads(alerts[0])["session"] in ("sim-2", "sim-4")
             assert all("Published" in printed(command) for command in teach)
-            assert "sim-player-" in printed(*blocks("docs/alerts.md", "python"))
+            assert "sim-player-" in printed(*blocks("docs/alerts.md", "python", "From Python"))
             printed(*blocks("docs/sending.md", "python"))
             _, rejects = map(printed, commands("docs/sending.md", "From a file"))
             assert rejects == ""
@@ -166,6 +166,7 @@ def test_the_first_month(printed, save_table):  # noqa: F811
     assert {"p21", "p22", "p23"} < players(said["search path-bot --since"]) & bots
     raised = printed(["tapwatch", "alerts", "--pattern", "path-bot"])
     assert players(raised) & bots == players(said["search path-bot --since"]) & bots
+    assert "p7 confirmed" in printed(*blocks("docs/alerts.md", "python", "Decisions"))
     assert "p7" in Path("appeal.html").read_text("utf-8")
     assert "deleted from the history" in said["forget p8"]
 
