@@ -35,8 +35,14 @@ _HEADERS = {
 }
 
 
+class _Console(Flask):
+    def log_exception(self, exc_info: Any) -> None:
+        """Name the view, where Flask would log the path, which can hold the token."""
+        self.logger.error("%s failed", request.endpoint, exc_info=exc_info)
+
+
 def create_app(state: ConsoleState, access: Access) -> Flask:
-    app = Flask(__name__, static_url_path="/static")
+    app = _Console(__name__, static_url_path="/static")
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES)
     access.install(app)
     for module in (cases, overview, alerts, clusters, farms, players, patterns, api):

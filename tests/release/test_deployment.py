@@ -176,5 +176,8 @@ def test_an_old_alert_can_be_marked_wrong(stored, command):
     chosen = next(each for each in alerts if each.pattern == "path-bot")
     said = command("wrong", chosen.id, "--reason", "the appeal was upheld", "--force")
     assert "version 4" in said.lower()
-    (retraction,) = read_alerts(stored, "alerts")[len(alerts) :]
-    assert (retraction.kind, retraction.id) == ("retraction", chosen.id)
+    added = read_alerts(stored, "alerts")[len(alerts) :]
+    own = {each.id for each in alerts if each.session == chosen.session}
+    own -= {each.id for each in alerts if each.kind == "retraction"}
+    assert {(each.kind, each.id) for each in added} == {("retraction", each) for each in own}
+    assert chosen.id in own

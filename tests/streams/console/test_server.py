@@ -119,3 +119,14 @@ def test_the_commands_need_no_indexer_and_share_their_cases_with_the_console(stu
     eventually(lambda: studio.api(f"cases/{case}")[1]["state"] == "cleared")
     assert "third-reviewer" in run("case", "cli-new", "--internal")
     assert "reviewer" not in run("case", "cli-new")
+
+
+def test_a_page_that_fails_leaves_no_token_in_the_log(studio, monkeypatch, caplog):
+    def broken(*_, **__):
+        raise RuntimeError("the page is broken")
+
+    monkeypatch.setattr("streams.console.views.overview.render", broken)
+    root = urlsplit(studio.address).path
+    assert ask(studio.address, f"{root}overview")[0] == 500
+    assert "the page is broken" in caplog.text
+    assert root not in caplog.text
