@@ -73,6 +73,7 @@ def _fit_anomaly(reference: Reference) -> AnomalyHead:
     logs = np.log(squares + 1e-9)
     telling = humans.telling.astype(np.float32)
     typical = np.median(humans.means(logs * telling) / humans.means(telling), axis=0)
+    typical = np.maximum(typical, reference.priors.least_typical)
     head = AnomalyHead(
         reference=reference,
         held_out=np.empty(0, np.float32),

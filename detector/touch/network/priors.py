@@ -16,10 +16,15 @@ class Priors:
     """The log of the squared distance from the reference, over that of its own players."""
     projection: Tail
     """The projection on a pattern's direction."""
+    least_typical: float = 0.0
+    """A game's own players count as at least this far out, in the log of the squared distance.
+
+    A client moves play by the same amount in any game, however alike that game's players are.
+    """
 
     @classmethod
     def read(cls, notes: Mapping[str, Any]) -> Self:
-        return cls(**{name: Tail(**tail) for name, tail in notes.items()})
+        return cls(**{name: Tail(**n) if isinstance(n, dict) else n for name, n in notes.items()})
 
 
 MEASURED = Priors(
@@ -27,5 +32,6 @@ MEASURED = Priors(
     macro=Tail(start=(-2.8, -4.3, -5.3, -5.8), decay=1.0),
     distance=Tail(start=0.45, decay=0.2),
     projection=Tail(start=(0.0, -0.4, -0.4, -0.4), decay=(1.05, 0.92, 0.9, 0.9)),
+    least_typical=2.6,
 )
 """On the shipped model's tuning players. Every newly trained model is given these."""
