@@ -24,7 +24,7 @@ def test_a_long_example_keeps_its_end():
 
 
 BAD = {
-    "newer": b"\x02",
+    "newer": b"\x03",
     "noise": b"\x01noise",
     "cut short": records.pack_example(touches(*range(100)))[:-4],
     "too long": b"\x01" + zlib.compress(bytes(10**7)),
@@ -35,6 +35,11 @@ BAD = {
 def test_a_bad_example_is_refused(blob):
     with pytest.raises(FormatError, match="an example"):
         records.unpack_example(blob)
+
+
+def test_a_damaged_sketch_is_refused():
+    with pytest.raises(FormatError, match="sketch is damaged"):
+        records.unpack_example(b"\x02")
 
 
 @pytest.mark.parametrize("name", ["", "Human", "a/b", "line\nbreak", "n" * 65])
