@@ -82,16 +82,17 @@ def describe_draft(publisher: Publisher, draft: Draft, budget: float = DEFAULT_B
 
 
 def describe_reference(facts: ReferenceFacts) -> list[str]:
-    """What a reference holds, and what it can vouch for, by the rule of three."""
-    sessions, rate = facts["sessions"], min(1, 3 / facts["sessions"])
+    """What a reference holds, and what it can vouch for, by the exact binomial bound."""
+    sessions, needed = facts["sessions"], math.ceil(3 / DEFAULT_BUDGET)  # The rule of three.
+    rate = 1 - 0.05 ** (1 / sessions)
     lines = [
         f"It holds {sessions:,} sessions of {facts['players']:,} players. If a head flags none of"
         f" them, that vouches for a false-alert rate under {100 * rate:.2g}% (95% confidence)."
     ]
-    if rate > DEFAULT_BUDGET:
+    if sessions < needed:
         lines.append(
             f"The default budget of {DEFAULT_BUDGET:.1%} would take"
-            f" {math.ceil(3 / DEFAULT_BUDGET):,} sessions; short of that, thresholds extrapolate."
+            f" {needed:,} sessions; short of that, thresholds extrapolate."
         )
     if count := facts["set_aside"]:
         suspects = listed(members_named(facts["suspects"]), _MOST_NAMED)

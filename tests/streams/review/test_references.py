@@ -26,7 +26,7 @@ def test_a_live_reference_says_whom_it_left_out_and_why(studio):
     assert "Left out 1, as they were excluded: tester." in said
     assert "Left out 1, as a live pattern flags them: uncaught." in said
     assert "not among those drawn: typo." in said
-    assert "vouches for a false-alert rate under" in said
+    assert "vouches for a false-alert rate under 63% (95% confidence)" in said
     assert members(studio) == {"old-0", "old-1", "new"}
     studio.run("reference", "--live", "--segment", "a")
     assert members(studio) == {"old-0", "old-1"}
@@ -34,6 +34,7 @@ def test_a_live_reference_says_whom_it_left_out_and_why(studio):
 
 def test_a_live_reference_draws_from_the_history(indexed):
     indexed.crowd("past", 4, 1)
+    eventually(lambda: indexed.indexer.service.ended == 4)  # A worker holds summaries briefly.
     indexed.lose_input()
     assert "Drew 4 sessions from the history" in indexed.run("reference", "--live")
     assert len(members(indexed)) == 4
