@@ -60,12 +60,9 @@ def test_the_real_detector_on_an_update_that_a_pattern_flags_and_on_an_outbreak(
     """The update brings another kind of honest play, which a published pattern resembles."""
     rig, scorer = any_rig, TouchScorer.load()
     moved = list(simulate("rookie", 72, 4, [HUMAN]))
-    for points in (each.points for each in moved):  # The buttons are close together, and held.
-        points["x"], points["y"], points["t"] = (
-            0.1 * points["x"],
-            0.1 * points["y"],
-            4 * points["t"],
-        )
+    for points in (each.points for each in moved):  # The buttons are in one row, and play is slow.
+        points["y"] *= 0.02
+        points["t"] *= 3
     with Publisher(rig.settings, scorer) as publisher:
         publisher.publish_reference(simulate("rookie", 200, 1, [HUMAN]))
         publisher.publish_pattern("lookalike", [moved.pop().points for _ in range(12)])
