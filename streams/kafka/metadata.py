@@ -14,8 +14,10 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     OffsetSpec,
 )
 
+from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka import mock_cluster
+from streams.kafka.clients import new_admin
 from streams.kafka.lookup import connect
 from streams.settings import Connection
 
@@ -85,7 +87,7 @@ class Watch:
 
     def __init__(self, connection: Connection, names: Collection[str]) -> None:
         self._admin, self._cluster_id, _ = connect(connection)
-        self._names, self._lock = names, threading.Lock()
+        self._connection, self._names, self._lock = connection, names, threading.Lock()
         self._answered_at, self._troubled_at = time.monotonic(), 0.0
         self.topics: Mapping[str, Topic] = self._describe()
         """The topics that existed at the last answer."""
@@ -141,11 +143,24 @@ class Watch:
         if topic := self.topics.get(name):
             latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
             ends = {TopicPartition(name, n): latest for n in range(topic.partitions)}
-            answers = self._admin.list_offsets(ends, request_timeout=_PATIENCE_SECONDS)
+            admin = self._admin  # Another thread may replace it, and it must outlive its answers.
+            answers = admin.list_offsets(ends, request_timeout=_PATIENCE_SECONDS)
             with suppress(KafkaException):
                 return any(answer.result().offset > 0 for answer in answers.values())
         return False
 
     def _describe(self) -> dict[str, Topic]:
-        self._admin.poll(0)  # The client's errors would otherwise queue up through an outage.
-        return describe(self._admin, self._cluster_id, self._names, _PATIENCE_SECONDS)
+        """A client that fails is replaced, so that the loss of one broker is no outage.
+
+        librdkafka puts these questions to the one broker that it last heard named as controller.
+        If that one dies, it goes on calling it, and asks no other who has taken its place.
+        """
+        admin = self._admin
+        admin.poll(0)  # The client's errors would otherwise queue up.
+        try:
+            return describe(admin, self._cluster_id, self._names, _PATIENCE_SECONDS)
+        except KafkaException:
+            if admin is self._admin:
+                with suppress(TapwatchError):  # Without a token, the next failure tries again.
+                    self._admin = new_admin(self._connection, lambda _: None)
+            raise
