@@ -23,8 +23,11 @@ _ACLS = {
 }
 
 
-def log_in(kafka, prefix, role):
-    """Make a user of a role, and return the settings with which it connects."""
+def log_in(kafka, prefix, role, without=None):
+    """Make a user of a role, and return the settings with which it connects.
+
+    It gets no right on the resource named `without`.
+    """
     admin = new_admin(Connection(broker=kafka.address), lambda _: None)
     user, password = f"{role}-{secrets.token_hex(4)}", secrets.token_hex(12)
     acls = [
@@ -39,6 +42,7 @@ def log_in(kafka, prefix, role):
         )
         for acl in _ACLS[role]
         for resource in [acl["resource"]]
+        if resource["name"] != without
         for operation in acl["operations"]
     ]
     for change in admin.create_acls(acls).values():

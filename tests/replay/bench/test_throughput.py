@@ -20,7 +20,7 @@ def test_a_workers_alerts_pass_the_check_and_wrong_ones_do_not(kafka, tmp_path, 
         alerts = [json.loads(each.value()) for each in played.read(played.settings.topics.alerts)]
         innocent = {"session": "session-1", "pattern": "no-such-pattern"}
         for spoiled, fault in [
-            ([each for each in alerts if each["session"] != "session-0"], "[1-9] lost"),
+            ([each for each in alerts if each["pattern"] != "swipe-macro"], "[1-9] lost"),
             ([*alerts, alerts[0]], "1 duplicated"),
             ([*alerts, innocent], "1 wrong"),
         ]:
