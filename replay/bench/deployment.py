@@ -132,8 +132,11 @@ def _too_close(looks: Looks) -> NDArray[np.bool_]:
     """The looks at which rounding may decide whether there is an alert, or under which name."""
     levels = (looks.scores, looks.recent, 2 * looks.recent)
     near = np.isclose(levels, looks.limits, rtol=ROUNDING).any((0, 2))
-    passing = np.sort(np.where(looks.passed, looks.scores, np.nan), axis=1)
-    return np.asarray(near | np.isclose(passing[:, 1:], passing[:, :-1], rtol=ROUNDING).any(1))
+    for rank in set(looks.ranks):  # Scores decide only between heads of one rank.
+        rivals = np.where(looks.passed, looks.scores, np.nan)[:, np.equal(looks.ranks, rank)]
+        passing = np.sort(rivals, axis=1)
+        near |= np.isclose(passing[:, 1:], passing[:, :-1], rtol=ROUNDING).any(1)
+    return np.asarray(near)
 
 
 @cache

@@ -177,7 +177,7 @@ def test_an_old_alert_can_be_marked_wrong(stored, command):
     said = command("wrong", chosen.id, "--reason", "the appeal was upheld", "--force")
     assert "version 4" in said.lower()
     added = read_alerts(stored, "alerts")[len(alerts) :]
-    own = {each.id for each in alerts if each.session == chosen.session}
+    own = {each.id for each in alerts if (each.lane, each.session) == (chosen.lane, chosen.session)}
     own -= {each.id for each in alerts if each.kind == "retraction"}
     assert {(each.kind, each.id) for each in added} == {("retraction", each) for each in own}
     assert chosen.id in own

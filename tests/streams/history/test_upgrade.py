@@ -2,6 +2,7 @@
 
 import pytest
 
+from streams.settings import Settings
 from tests.deploy.roles import log_in
 from tests.streams.fakes import END_BONUS
 from tests.streams.rig import Rig
@@ -15,7 +16,7 @@ def test_a_worker_that_cannot_write_summaries_says_so_and_goes_on_alerting(
     if not exists:
         rig.delete(rig.topics.sessions)
     secure = log_in(local_kafka, rig.settings.prefix, "worker", without="tapwatch.sessions")
-    with rig.worker(**secure | {"state_dir": tmp_path, "http_port": 0}) as worker:
+    with rig.worker(**dict(Settings(**secure)) | {"state_dir": tmp_path, "http_port": 0}) as worker:
         rig.touch("cheat", 200, end=True)
         rig.settle(worker)
     assert rig.scores() == [("cheat", 200 + END_BONUS)]
