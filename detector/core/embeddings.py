@@ -68,6 +68,12 @@ class Embeddings:
         ).repeat(counts)
         return type(self)(self.pools[rows], self.depths[rows], counts)
 
+    def then(self, later: Self) -> Self:
+        """The same sessions, each with its looks of `later` after its own."""
+        both, counts = self.join([self, later]), self.counts + later.counts
+        rows = np.argsort(np.concatenate([self.owners, later.owners]), kind="stable")
+        return type(self)(both.pools[rows], both.depths[rows], counts)
+
     def peaks(self, values: Floats) -> Floats:
         """Each session's highest of values [looks, ...]; minus infinity where it has none."""
         peaks = np.full((len(self), *values.shape[1:]), -np.inf, np.float32)

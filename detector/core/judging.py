@@ -32,6 +32,8 @@ class FittedHead(RankedHead, Protocol):
 
 
 def describe_head(head: FittedHead, humans: Embeddings, budget: float) -> HeadFacts:
+    # Where a sketch has only its last look, that was discounted for the looks before it.
+    first_looks = (head.held_out + np.log(humans.depths))[humans.numbers == 1]
     return HeadFacts(
         threshold=head.threshold(budget),
         example_scores=list(head.example_scores),
@@ -40,7 +42,7 @@ def describe_head(head: FittedHead, humans: Embeddings, budget: float) -> HeadFa
         negatives_ignored=head.negatives_ignored,
         reference_flagged=int((humans.peaks(head.held_out) > head.threshold(budget)).sum()),
         highest_human=float(head.held_out.max()),
-        upper_decile=float(np.quantile(head.held_out[humans.numbers == 1], 0.9)),
+        upper_decile=float(np.quantile(first_looks, 0.9)),
     )
 
 

@@ -113,13 +113,10 @@ def unpack_view(arrays: serialisation.Arrays, name: str) -> Embeddings:
     windows, counts = arrays[name.format("windows")], arrays[name.format("counts")]
     whole = Embeddings.of(windows.astype(np.float32), counts.astype(np.int64))
     depths = arrays.get(name.format("depths"), np.zeros(0)).astype(np.int64)
-    if not len(sketched := np.flatnonzero(depths)):
+    if not depths.any():
         return whole
     pools = arrays[name.format("pools")].astype(np.float32)
-    order = np.arange(len(whole))
-    order[sketched] = len(whole) + np.arange(len(sketched))
-    sketches = Embeddings(pools, depths[sketched], np.ones(len(sketched), np.int64))
-    return Embeddings.join([whole, sketches]).select(order)
+    return whole.then(Embeddings(pools, depths[depths > 0], (depths > 0).astype(np.int64)))
 
 
 def _stretches(view: Embeddings, whole: np.ndarray, most: int) -> np.ndarray:

@@ -16,9 +16,17 @@ from detector.core.judging import describe_head, judge_sessions
 from detector.core.pooling import Floats, Integers, advance
 from detector.core.references import Human
 from detector.core.scores import Rank
-from detector.core.sketches import Play, Sketch, embed_plays, pack_embedding, pack_excerpt
+from detector.core.sketches import (
+    Play,
+    Sketch,
+    embed_plays,
+    pack_embedding,
+    pack_excerpt,
+    points_of,
+)
 from detector.core.trajectory import to_trajectory
 from detector.interface import HeadFacts, Judgement, Looks, ReferenceFacts, Uploads
+from detector.points import POINT
 from detector.recording.batches import session_log, track_strokes
 from detector.touch.evidence import explain
 from detector.touch.features.closing import close_events
@@ -70,10 +78,19 @@ class TouchScorer:
         return embed_plays(plays, self.model, len(self.network.dimensions), self.network.embed)
 
     def encode_reference(self, humans: Iterable[Human]) -> bytes:
-        stored = references.embed_humans(
-            humans, lambda some: [self.embed(some)], "of 20 events or more"
-        )
+        stored = references.embed_humans(humans, self._embed_humans, "of 20 events or more")
         return references.pack(_KIND, self.model, stored)
+
+    def _embed_humans(self, plays: Sequence[Play]) -> list[Embeddings]:
+        """A sketch's excerpt stands in for its first window, which is unlike all later ones."""
+        embedded = self.embed(plays)
+        skipped = embedded.peaks((embedded.depths - embedded.numbers).astype(np.float32)) > 1
+        pairs = zip(plays, skipped, strict=True)
+        excerpts = self.network.embed(
+            points_of(p) if late else np.zeros(0, POINT) for p, late in pairs
+        )
+        first = excerpts.windows[excerpts.numbers == 1]
+        return [Embeddings.of(first, np.minimum(excerpts.counts, 1)).then(embedded)]
 
     def open_reference(self, encoded: bytes) -> Reference:
         stored = references.unpack(_KIND, self.model, encoded)

@@ -10,7 +10,7 @@ import pytest
 from detector.core.embeddings import Embeddings
 from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
-from detector.interface import ANOMALY, DEFAULT_BUDGET
+from detector.interface import ANOMALY, DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT, EventType
 from detector.touch.fitting import add_negatives, fit_head
 from detector.touch.network.encoder import MACHINE
@@ -139,6 +139,18 @@ def test_a_negative_that_is_the_cheat_itself_clears_only_itself(
     taught = add_negatives(bot_head, cheats.select(np.argsort(-bot_head.peaks(cheats))[:5]))
     assert taught.negatives_ignored == 5
     assert (taught.peaks(cheats) != bot_head.peaks(cheats)).sum() == 5
+
+
+def test_first_looks_are_ordinary_to_a_reference_that_is_made_of_sketches(touch, simulated, watch):
+    live, played = touch.new_sessions(), simulated(HUMAN, 100, 8)
+    slots = [live.open() for _ in played]
+    touch.step(live, Uploads.of(played, slots), {}, DEFAULT_BUDGET)
+    sketches = [replace(each, session=str(n)) for n, each in enumerate(touch.sketch(live, slots))]
+    reference = touch.open_reference(touch.encode_reference(sketches))
+    head = touch.shipped_heads(reference)[ANOMALY]
+    looks, _ = watch(simulated(HUMAN, 200, 9), {ANOMALY: head})
+    decile = touch.describe_head(head, reference, DEFAULT_BUDGET)["upper_decile"]
+    assert (looks.scores[looks.events == 20] > decile).mean() < 0.2
 
 
 def test_evidence_gives_reasons_and_serves_as_an_example(
