@@ -153,3 +153,11 @@ def database(database_url):
 
     with Database(database_url) as database:
         yield database
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _summaries_do_not_wait():
+    """So a test that has seen a worker's progress finds the summaries of it on their topic."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("streams.worker.outbox._SUMMARY_SECONDS", 0)
+        yield
