@@ -5,6 +5,7 @@ import logging
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, Producer
@@ -39,7 +40,22 @@ def new_reader(connection: Connection, options: dict[str, Any] | None = None) ->
         "fetch.queue.backoff.ms": 10,
         "queued.max.messages.kbytes": 8192,
     }
-    return Consumer(_config(connection) | defaults | (options or {}))
+    return _Consumer(_config(connection) | defaults | (options or {}))
+
+
+class _Consumer(Consumer):
+    """A KafkaException that passes uncaught through a rebalance callback leaves confluent-kafka's
+    `poll` as a bare KafkaError, which no `except` matches. One that Python raised stays whole.
+    """
+
+    def subscribe(self, topics: list[str], **callbacks: Any) -> None:  # type: ignore[override]
+        def run(callback: Callable[..., None], *arguments: object) -> None:
+            try:
+                callback(*arguments)
+            except KafkaException as error:
+                raise KafkaException(*error.args) from error
+
+        super().subscribe(topics, **{name: partial(run, each) for name, each in callbacks.items()})
 
 
 def new_admin(connection: Connection, on_error: Callable[[Any], None]) -> AdminClient:
