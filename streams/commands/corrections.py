@@ -95,7 +95,7 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
         if (seconds := kept[topics.patterns].sealed_after) is not None:
             forgetting.seal(editors[0].publisher, player, seconds)
     say(_erase_history(connection))
-    say("", f"What remains until Kafka drops it, with {len(archive.findings):,} alerts among it:")
+    say("", f"What remains until Kafka drops it, with its alerts ({len(archive.findings):,}):")
     print_table(("Topic", "For up to"), kept.items())
     say(
         "Kafka's own cleaning may take some minutes more. Workers rewrite their files at once."
