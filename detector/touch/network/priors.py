@@ -24,7 +24,8 @@ class Priors:
 
     @classmethod
     def read(cls, notes: Mapping[str, Any]) -> Self:
-        return cls(**{name: Tail(**n) if isinstance(n, dict) else n for name, n in notes.items()})
+        tails: dict[str, Any] = {k: Tail(**v) for k, v in notes.items() if isinstance(v, dict)}
+        return cls(**{**notes, **tails})
 
 
 MEASURED = Priors(
