@@ -1,5 +1,6 @@
 """Serving the console: on loopback with a token, or to a team that signs in."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -105,6 +106,8 @@ def serving(connection: Connection, port: int = 0, host: str = LOOPBACK) -> Iter
         )
     if team:  # Its secrets go no further.
         connection = Connection(**team.model_dump(include=set(Connection.model_fields)))
+    # Waitress warns whenever a request waits for a thread, also for one that is still starting.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     webhooks, sockets = endpoints(team) if team else [], dict[int, Any]()
     with ExitStack() as stack:
         state = stack.enter_context(ConsoleState.open(connection))

@@ -32,7 +32,7 @@ def test_a_forgotten_player_leaves_sessions_and_every_version(studio):
     assert "Nothing was published" in studio.run("forget", "p500", "--dry-run")
     said = studio.run("forget", "p500")
     assert "aim: refitted as version 3" in said
-    assert re.search(r"(?s)1 alerts.*\.alerts +91 days", said)
+    assert re.search(r"(?s)alerts \(1\).*\.alerts +91 days", said)
     studio.until(aim=3)
     eventually(lambda: saved() == {b"session/others"})
     catalog = read_catalog(rig.settings)
