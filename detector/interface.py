@@ -128,8 +128,6 @@ class HeadFacts(TypedDict):
     """Negatives that are too like the examples to teach anything. They clear only themselves."""
     reference_flagged: int
     highest_human: float
-    upper_decile: float
-    """The score that one human look in ten passes."""
 
 
 class Sessions(Protocol):
@@ -186,6 +184,9 @@ class Scorer(Protocol[S, R, H]):
 
     def describe_head(self, head: H, reference: R | None, budget: float) -> HeadFacts:
         """`budget` is this head's share."""
+
+    def upper_decile(self, head: H) -> float:
+        """The score that one first look in ten passes, among the humans of its reference."""
 
     def shipped_heads(
         self, reference: R | None, negatives: Mapping[str, Sequence[Play]] | None = None

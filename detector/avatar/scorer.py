@@ -15,7 +15,7 @@ from detector.avatar.sessions import AvatarSessions
 from detector.avatar.windows import MODEL, describe_whole, embed_all, even_out
 from detector.core import references
 from detector.core.embeddings import Embeddings
-from detector.core.judging import describe_head, judge_sessions
+from detector.core.judging import describe_head, judge_sessions, upper_decile
 from detector.core.pooling import SPANS, Floats
 from detector.core.references import Human
 from detector.core.sketches import Play, Sketch, pack_embedding, pack_excerpt, points_of
@@ -69,6 +69,9 @@ class AvatarScorer:
 
     def describe_head(self, head: Head, reference: Reference | None, budget: float) -> HeadFacts:
         return describe_head(head, head.humans, budget)
+
+    def upper_decile(self, head: Head) -> float:
+        return upper_decile(head, head.humans)
 
     def shipped_heads(
         self, reference: Reference | None, negatives: Mapping[str, Sequence[Play]] | None = None

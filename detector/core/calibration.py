@@ -7,6 +7,7 @@ the next player may be like those of the reference, or like nobody in it.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,7 +36,12 @@ class Tail:
     decay: ArrayLike
 
     def surprise(self, raw: Floats) -> Floats:
-        return np.asarray((raw - np.asarray(self.start)) / np.asarray(self.decay), np.float32)
+        start, decay = self._arrays
+        return np.asarray((raw - start) / decay, np.float32)
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.asarray(self.start, np.float32), np.asarray(self.decay, np.float32)
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,14 @@ class Calibration:
 
     def score(self, raw: Floats, depths: Integers) -> Floats:
         """Score the statistic [looks, SPANS] of looks that have pooled `depths` windows."""
+        return self.discounted(raw, discounts(depths))
+
+    def discounted(self, raw: Floats, discounts: Floats) -> Floats:
+        """The same, for looks whose `discounts` several statistics share."""
         scores = self.prior.surprise(raw)
         if self.own:
             scores = np.minimum(scores, self.own.surprise(raw))
-        scores = np.maximum(scores - _chances(depths), LOWEST)
-        return np.asarray(np.where(distinct(depths), scores, LOWEST), np.float32)
+        return np.asarray(np.fmax(scores - discounts, LOWEST))
 
 
 def threshold(budget: float, examples: float = 0.0) -> float:
@@ -71,6 +80,11 @@ def threshold(budget: float, examples: float = 0.0) -> float:
     """
     least = float(-np.log(budget))
     return float(least * max(examples / least, 1.0) ** MARGIN)
+
+
+def discounts(depths: Integers) -> Floats:
+    """[looks, SPANS]: what comes off each pool's score. It is all, until the pool is distinct."""
+    return np.where(distinct(depths), _chances(depths), np.inf)
 
 
 def _chances(depths: Integers) -> Floats:

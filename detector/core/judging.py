@@ -32,8 +32,6 @@ class FittedHead(RankedHead, Protocol):
 
 
 def describe_head(head: FittedHead, humans: Embeddings, budget: float) -> HeadFacts:
-    # Where a sketch has only its last look, that was discounted for the looks before it.
-    first_looks = (head.held_out + np.log(humans.depths))[humans.numbers == 1]
     return HeadFacts(
         threshold=head.threshold(budget),
         example_scores=list(head.example_scores),
@@ -42,8 +40,13 @@ def describe_head(head: FittedHead, humans: Embeddings, budget: float) -> HeadFa
         negatives_ignored=head.negatives_ignored,
         reference_flagged=int((humans.peaks(head.held_out) > head.threshold(budget)).sum()),
         highest_human=float(head.held_out.max()),
-        upper_decile=float(np.quantile(first_looks, 0.9)),
     )
+
+
+def upper_decile(head: FittedHead, humans: Embeddings) -> float:
+    # Where a sketch has only its last look, that was discounted for the looks before it.
+    first_looks = (head.held_out + np.log(humans.depths))[humans.numbers == 1]
+    return float(np.quantile(first_looks, 0.9))
 
 
 def judge_sessions(

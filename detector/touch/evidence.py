@@ -5,7 +5,6 @@ from itertools import islice
 import numpy as np
 
 from detector.core.pooling import Floats
-from detector.touch.network.encoder import Encoder
 from detector.touch.reasons import WORDINGS
 from detector.touch.reference import Reference
 
@@ -13,16 +12,15 @@ _REASONS = 4
 _NO_SINGLE_REASON = "no one measure is outside the players' range, but their combination is"
 
 
-def explain(pools: Floats, reference: Reference, encoder: Encoder) -> list[str]:
+def explain(pools: Floats, reference: Reference) -> list[str]:
     """Name what lies furthest outside the humans' range in one look's pools [SPANS, D].
 
     The latest window speaks first, as it is the one that the evidence draws. Where nothing is
     outside the range of nearly all players, that of most players serves.
     """
-    spans, names = encoder.restore(pools), encoder.architecture.dimensions
-    for whose, (low, high) in zip(
-        ("players", "most players"), encoder.restore(reference.usual), strict=True
-    ):
+    network = reference.model.network
+    spans, names = network.restore(pools), network.dimensions
+    for whose, (low, high) in zip(("players", "most players"), reference.usual, strict=True):
         for values in spans:
             outside = np.maximum(low - values, values - high) / (high - low + 0.05)
             furthest = (

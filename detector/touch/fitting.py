@@ -4,19 +4,16 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from detector.core import calibration
 from detector.core.calibration import Calibration
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
-from detector.core.references import LEAST_SESSIONS
 from detector.errors import RefusedError
 from detector.interface import DEFAULT_BUDGET
-from detector.touch.heads import Batch, Head, Negatives, PatternHead, is_plain
-from detector.touch.network.metric import Whitened, Whitening
+from detector.touch.batch import Batch, is_plain
+from detector.touch.heads import Head, Negatives, PatternHead
+from detector.touch.network.metric import Array, Whitened, Whitening, unit
 from detector.touch.reference import Reference
 
 HONEST = 0.35
@@ -27,8 +24,6 @@ STRIKING = 0.05
 """Examples are a cheat if at most this share of humans is as odd, or as like each other."""
 _ODDER = 1.15
 """An example's oddest stretch is held against whole honest sessions, so it must pass them well."""
-MOST_SUSPECTS = 0.15
-"""The share of a reference that may be set aside as unlabelled cheats."""
 _NEAR, _FAR = 0.5, 0.3
 """Shares of the way from the humans to the examples."""
 _CLEARANCE = 1.25
@@ -42,7 +37,6 @@ _POOL = 1
 H = TypeVar("H", bound=Head)
 
 
-@torch.inference_mode()
 def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     """Raises RefusedError where the examples are too short, or look like ordinary play."""
     examples = examples.select(np.flatnonzero(examples.counts))
@@ -60,10 +54,10 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     lookalikes, reference = (others.suspects, others) if others else ((), reference)
     means = _cheating_parts(examples, reference.whitening) if others else means
     apart = _held_out_projections(means, reference.whitening)
-    agreed = float(apart.median())
+    agreed = _median(apart)
     kept = means[apart >= HONEST * agreed] if len(means) > 2 and agreed > CLEAR else means
 
-    def project(whitening: Whitening, whitened: Whitened) -> Tensor:
+    def project(whitening: Whitening, whitened: Whitened) -> Array:
         return whitening.project(whitened, _direction(whitening, kept))[..., 0]
 
     raw = reference.held_out(project)
@@ -73,7 +67,7 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
         _refuse_ordinary(kept, reference)
     head = PatternHead(
         reference=reference,
-        held_out=fitted.score(raw, reference.humans.depths).max(1),
+        score_humans=lambda: fitted.score(raw, reference.humans.depths).max(1),
         direction=_direction(reference.whitening, kept),
         calibration=fitted,
         examples_set_aside=len(means) - len(kept),
@@ -83,10 +77,9 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     expected = float(
         fitted.score(np.full((1, raw.shape[1]), agreed, np.float32), np.array([3])).max()
     )
-    return replace(head, example_scores=peaks.tolist(), expected=expected)
+    return replace(head, score_examples=peaks.tolist, expected=expected)
 
 
-@torch.inference_mode()
 def add_negatives(head: H, negatives: Embeddings) -> H:
     """Silence the head on looks that are like these honest sessions, and score little higher.
 
@@ -102,46 +95,45 @@ def add_negatives(head: H, negatives: Embeddings) -> H:
         return head
     is_cheat = peaks[negatives.owners[rows]] >= halfway
     silencing = Negatives(
-        normalize(batch.whitened(head.reference.whitening).values[rows], dim=-1),
+        unit(head.reference.whitening(negatives.pools[rows]).values),
         np.where(is_cheat, _SAME, _ALIKE),
         np.where(is_cheat, np.inf, np.minimum(_CLEARANCE * peaks[negatives.owners[rows]], halfway)),
     )
     return replace(head, negatives=silencing, negatives_ignored=int((peaks >= halfway).sum()))
 
 
-def _direction(whitening: Whitening, means: Tensor) -> Tensor:
-    return whitening.direction(whitening.standardise(means).mean(0, keepdim=True), len(means))
+def _direction(whitening: Whitening, means: Floats) -> Array:
+    return whitening.direction(whitening.standardise(means).mean(0, keepdims=True), len(means))
 
 
-def _cheating_parts(examples: Embeddings, whitening: Whitening) -> Tensor:
+def _cheating_parts(examples: Embeddings, whitening: Whitening) -> Floats:
     """Each example's mean [examples, 1, D], less any honest play before or between."""
     pools = np.where(
         (examples.depths == examples.numbers)[:, None, None], examples.pools[:, :1], examples.pools
     )
-    whitened, cheating = whitening(torch.from_numpy(pools)), np.ones(pools.shape[:2], np.float32)
+    whitened, cheating = whitening(pools), np.ones(pools.shape[:2], np.float32)
     for _ in range(3):
         sums = examples.means((pools * cheating[..., None]).sum(1, keepdims=True))
-        means = torch.from_numpy(sums / examples.means(cheating.sum(1))[:, None, None])
-        raw = whitening.project(whitened, _direction(whitening, means))[..., 0].numpy()
+        means = sums / examples.means(cheating.sum(1))[:, None, None]
+        raw = whitening.project(whitened, _direction(whitening, means))[..., 0]
         peaks = examples.peaks(raw.max(1))[examples.owners, None]
         cheating = ((raw >= HONEST * peaks) | (peaks < CLEAR)).astype(np.float32)
     return means
 
 
-def _held_out_projections(means: Tensor, whitening: Whitening) -> Tensor:
+def _held_out_projections(means: Floats, whitening: Whitening) -> Array:
     """Each example's projection on the direction of the others; zero for a single one."""
     offsets, others = whitening.standardise(means), len(means) - 1
     directions = whitening.direction((offsets.sum(0) - offsets) / max(others, 1), others)
     return whitening.project(whitening(means), directions)[:, _POOL].diagonal()
 
 
-def _without_lookalikes(reference: Reference, means: Tensor) -> Reference | None:
+def _without_lookalikes(reference: Reference, means: Floats) -> Reference | None:
     """Leave out unlabelled sessions of this very cheat: a few, near the examples and far from all.
 
     They would teach the whitening that the cheat is ordinary, and own the calibration's tail.
     """
-    humans = reference.humans
-    fewest = max(int(np.ceil((1 - MOST_SUSPECTS) * len(humans))), LEAST_SESSIONS)
+    humans, fewest = reference.humans, reference.fewest
     way = _way_to(means, humans, reference.whitening)
     if way.max() < _FAR or fewest >= len(humans):
         return None
@@ -152,27 +144,32 @@ def _without_lookalikes(reference: Reference, means: Tensor) -> Reference | None
     for near in (_FAR, _NEAR):
         others = np.flatnonzero(way < near)
         apart = np.quantile(way[others], 0.9) < near * _FAR / _NEAR
-        if apart and fewest <= len(others) < len(humans):
+        if apart and reference.can_spare_all_but(others):
             return reference.only(others)
     return None
 
 
-def _way_to(means: Tensor, humans: Embeddings, whitening: Whitening) -> Floats:
+def _way_to(means: Floats, humans: Embeddings, whitening: Whitening) -> Array:
     """[sessions]: the share of the way from the usual human to the examples that each has come."""
     direction, whole = _direction(whitening, means)[0, _POOL], _whole(humans)
     along, target = (whitening(each).values[:, _POOL] @ direction for each in (whole, means))
-    return ((along - along.median()) / (target.median() - along.median())).numpy()
+    return (along - _median(along)) / (_median(target) - _median(along))
 
 
-def _whole(sessions: Embeddings) -> Tensor:
+def _median(values: Floats) -> float:
+    """Of two in the middle, the lower."""
+    return float(np.quantile(values, 0.5, method="lower"))
+
+
+def _whole(sessions: Embeddings) -> Floats:
     """[sessions, 1, D]: the pool of each whole session."""
-    return torch.from_numpy(sessions.pools[np.cumsum(sessions.counts) - 1, -1:])
+    return sessions.pools[np.cumsum(sessions.counts) - 1, -1:]
 
 
-def _refuse_ordinary(means: Tensor, reference: Reference) -> None:
+def _refuse_ordinary(means: Floats, reference: Reference) -> None:
     """Examples that do not agree on how they differ from humans must be odder than humans get."""
 
-    def oddness(whitening: Whitening, sessions: Tensor) -> Tensor:
+    def oddness(whitening: Whitening, sessions: Floats) -> Array:
         directions = whitening.direction(whitening.standardise(sessions), 1)
         return (whitening(sessions).values * directions).sum(-1)[:, _POOL]
 
@@ -182,8 +179,8 @@ def _refuse_ordinary(means: Tensor, reference: Reference) -> None:
         oddness(fold.whitening, whole[np.unique(humans.owners[fold.rows])])
         for fold in reference.folds
     ]
-    bar = _ODDER * torch.cat(odd).quantile(1 - STRIKING)
-    if oddness(reference.whitening, means.mean(0, keepdim=True)) < bar:
+    bar = _ODDER * np.quantile(np.concatenate(odd), 1 - STRIKING)
+    if oddness(reference.whitening, means.mean(0, keepdims=True)) < bar:
         raise RefusedError(
             "the examples look like ordinary play: they differ from the reference little more than"
             " its own players do; check their labels, or add longer ones"

@@ -2,13 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from detector.core import calibration
 from detector.core.calibration import LOWEST, Calibration
@@ -16,62 +13,25 @@ from detector.core.embeddings import Embeddings
 from detector.core.pooling import SPANS, Floats, Integers
 from detector.core.references import Member
 from detector.core.scores import Rank, Scores
-from detector.interface import DEFAULT_BUDGET
-from detector.touch.network.encoder import MACHINE, MACRO
-from detector.touch.network.metric import Whitened, Whitening
-from detector.touch.network.priors import MEASURED, Priors
+from detector.touch.batch import Batch, is_plain
+from detector.touch.network.architecture import MACRO
+from detector.touch.network.metric import Whitened, unit
+from detector.touch.network.priors import MEASURED
 from detector.touch.reference import Reference
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Looks to be scored."""
-
-    pools: Floats
-    """[looks, SPANS, D]"""
-    depths: Integers
-    recurrence: np.ndarray | float = LOWEST
-    """[looks]: the score of a recording that has started over. Only a live session has one."""
-    _done: dict[int, tuple[object, Any]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, sessions: Embeddings) -> "Batch":
-        return cls(sessions.pools, sessions.depths)
-
-    def once(self, owner: object, work: Callable[[], T]) -> T:
-        """Do the `work` of something that several heads share, or return what it gave before."""
-        if id(owner) not in self._done:
-            self._done[id(owner)] = owner, work()
-        done: T = self._done[id(owner)][1]
-        return done
-
-    def whitened(self, whitening: Whitening) -> Whitened:
-        return self.once(whitening, lambda: whitening(torch.from_numpy(self.pools)))
-
-    def machine(self, priors: Priors) -> Floats:
-        """[looks, SPANS]: how surprising its log-odds of a machine would be in any game."""
-        return Calibration(priors.machine).score(self.pools[..., MACHINE], self.depths)
-
-    def plain(self, priors: Priors) -> np.ndarray:
-        """[looks]: whether it is plainly a macro or a recording, which no unknown game explains."""
-        macro = Calibration(priors.macro).score(self.pools[..., MACRO], self.depths)
-        return is_plain(np.maximum(macro.max(1), self.recurrence))
 
 
 @dataclass(frozen=True)
 class Negatives:
     """Looks of honest sessions that a head flagged. Each silences it on looks like itself."""
 
-    directions: Tensor
+    directions: Floats
     """[negatives, SPANS, D], whitened."""
     least_cosines: Floats
     highest_scores: Floats
 
     def silence(self, whitened: Whitened, scores: Floats) -> Floats:
-        cosines = torch.einsum("lpd,npd->lpn", normalize(whitened.values, dim=-1), self.directions)
-        alike = (cosines.numpy() > self.least_cosines) & (scores[..., None] < self.highest_scores)
+        cosines = np.einsum("lpd,npd->lpn", unit(whitened.values), self.directions, optimize=True)
+        alike = (cosines > self.least_cosines) & (scores[..., None] < self.highest_scores)
         return np.where(alike.any(-1), LOWEST, scores)
 
 
@@ -79,13 +39,22 @@ class Negatives:
 class Head(ABC):
     rank: ClassVar[Rank]
     reference: Reference
-    held_out: Floats
-    """[looks of the reference]: their scores, each by a fit that did not see its player."""
-    example_scores: Sequence[float] = ()
+    score_humans: Callable[[], Floats]
+    score_examples: Callable[[], Sequence[float]] = tuple
+    """These give `held_out` and `example_scores`, which scoring does not need."""
     examples_set_aside: int = 0
     lookalikes: Sequence[Member] = ()
     negatives: Negatives | None = None
     negatives_ignored: int = 0
+
+    @property
+    def held_out(self) -> Floats:
+        """[looks of the reference]: their scores, each by a fit that did not see its player."""
+        return self.score_humans()
+
+    @property
+    def example_scores(self) -> Sequence[float]:
+        return self.score_examples()
 
     def threshold(self, budget: float) -> float:
         return calibration.threshold(budget)
@@ -110,7 +79,7 @@ class PatternHead(Head):
     """A game's own pattern: how far a look lies from the humans towards the examples."""
 
     rank = Rank.OWN
-    direction: Tensor
+    direction: Floats
     """[1, SPANS, D]"""
     calibration: Calibration
     expected: float = 0.0
@@ -121,8 +90,8 @@ class PatternHead(Head):
 
     def _score(self, batch: Batch) -> Floats:
         whitening = self.reference.whitening
-        raw = whitening.project(batch.whitened(whitening), self.direction)[..., 0].numpy()
-        scores = self.calibration.score(raw, batch.depths)
+        raw = whitening.project(batch.whitened(whitening), self.direction)[..., 0]
+        scores = self.calibration.discounted(raw, batch.discounts)
         if not self.reference.generic:
             return scores
         machine = batch.machine(self.reference.priors)
@@ -134,23 +103,17 @@ class MacroHead(Head):
     """A shipped pattern: the log-odds of a macro, where this is the likeliest of their names."""
 
     rank = Rank.SHIPPED
-    naming: tuple[Floats, Floats]
-    """The weights [D, names] and biases [names] of a linear discriminant."""
     number: int
-    calibration: Calibration
-    anomaly: "AnomalyHead | None"
-    """With a reference, this head also names the anomalies that are more likely macros than not."""
 
     def _score(self, batch: Batch) -> Floats:
-        names, scores = batch.once(self.naming, lambda: self._score_any(batch))
+        names, scores = batch.once(self.reference, lambda: self._score_any(batch))
         return np.where(names == self.number, scores, LOWEST)
 
     def _score_any(self, batch: Batch) -> tuple[Integers, Floats]:
-        odds = batch.pools[..., MACRO]
-        scores = self.calibration.score(odds, batch.depths)
-        if self.anomaly and (odds > 0).any():
-            scores = np.where(odds > 0, np.maximum(scores, self.anomaly.score(batch)), scores)
-        return (batch.pools @ self.naming[0] + self.naming[1]).argmax(-1), scores
+        reference, naming = self.reference, self.reference.model.naming
+        odds = batch.pools.reshape(-1, len(naming) - 1) @ naming[:-1] + naming[-1]
+        scores = score_macros(reference, batch, lambda: _score_oddness(reference, batch))
+        return odds.argmax(1).reshape(scores.shape), scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,18 +121,9 @@ class AnomalyHead(Head):
     """No examples: how like a machine a look is, or how far from the humans in any direction."""
 
     rank = Rank.ANOMALY
-    machine: Calibration
-    distance: Calibration
-    typical: Floats
-    """[SPANS]: the usual log of a held-out human's squared distance."""
-
-    def combine(self, pools: Floats, squares: Floats, depths: Integers) -> Floats:
-        far = self.distance.score(np.log(squares + 1e-9) - self.typical, depths)
-        return np.maximum(far, self.machine.score(pools[..., MACHINE], depths))
 
     def _score(self, batch: Batch) -> Floats:
-        squares = batch.whitened(self.reference.whitening).squares.numpy()
-        return self.combine(batch.pools, squares, batch.depths)
+        return _score_oddness(self.reference, batch)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,14 +136,22 @@ class RecordingHead(Head):
         return np.full(batch.pools.shape[1::-1], batch.recurrence, np.float32).T
 
 
-def is_plain(machine: Floats | np.floating) -> np.ndarray:
-    """Whether these scores would alert in any game, with no reference."""
-    return np.asarray(machine > calibration.threshold(DEFAULT_BUDGET))
+def score_macros(reference: Reference, batch: Batch, oddness: Callable[[], Floats]) -> Floats:
+    """With a reference, macros also name the anomalies that are more likely macros than not."""
+    odds = batch.pools[..., MACRO]
+    scores = reference.macros.discounted(odds, batch.discounts)
+    if reference.generic or not (likely := odds > 0).any():
+        return scores
+    return np.where(likely, np.maximum(scores, oddness()), scores)
 
 
-@torch.inference_mode()
+def _score_oddness(reference: Reference, batch: Batch) -> Floats:
+    oddness, squares = reference.oddness, batch.whitened(reference.whitening).squares
+    return batch.once(oddness, lambda: oddness.score(batch.pools, squares, batch.discounts))
+
+
 def score_looks(heads: Mapping[str, Head], batch: Batch, budget: float) -> Scores:
-    pooled = np.empty((len(batch.depths), len(SPANS), len(heads)), np.float32)
+    pooled = np.empty((len(SPANS), len(batch.depths), len(heads)), np.float32).swapaxes(0, 1)
     for column, head in enumerate(heads.values() if len(pooled) else ()):
         pooled[..., column] = head.score(batch)
     priors = next((head.reference.priors for head in heads.values()), MEASURED)

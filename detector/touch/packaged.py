@@ -1,4 +1,4 @@
-"""The model files that come with the package. Importing this loads no torch."""
+"""The model files that come with the package."""
 
 from pathlib import Path
 

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
-from torch.nn.functional import normalize
 
 from detector.core import references
 from detector.core.embeddings import Embeddings
-from detector.core.judging import describe_head, judge_sessions
+from detector.core.judging import describe_head, judge_sessions, upper_decile
 from detector.core.pooling import Floats, Integers, advance
 from detector.core.references import Human
 from detector.core.scores import Rank
@@ -28,19 +26,22 @@ from detector.core.trajectory import to_trajectory
 from detector.interface import HeadFacts, Judgement, Looks, ReferenceFacts, Uploads
 from detector.points import POINT
 from detector.recording.batches import session_log, track_strokes
+from detector.touch.batch import Batch
 from detector.touch.evidence import explain
 from detector.touch.features.closing import close_events
 from detector.touch.features.excerpts import extend_trails, retrace
 from detector.touch.features.filling import Filled, fill_windows, latest_traces
 from detector.touch.features.windows import describe_windows
 from detector.touch.fitting import add_negatives, fit_head
-from detector.touch.heads import Batch, Head, score_looks
-from detector.touch.network.encoder import CLUSTER_EMBEDDING
-from detector.touch.network.model import Model, Network
+from detector.touch.heads import Head, score_looks
+from detector.touch.network.architecture import CLUSTER_EMBEDDING, MACHINE
+from detector.touch.network.metric import unit
+from detector.touch.network.model import Model
+from detector.touch.network.runtime import Network
 from detector.touch.packaged import SHIPPED
 from detector.touch.reference import Reference
 from detector.touch.sessions import TouchSessions
-from detector.touch.shipped import fit_shipped, without_machines
+from detector.touch.shipped import shipped_heads, without_machines
 
 _KIND = "reference"
 
@@ -66,10 +67,7 @@ class TouchScorer:
 
     @cached_property
     def _generic(self) -> Reference:
-        humans = self.file.humans.select(np.flatnonzero(self.file.humans.counts))
-        return Reference(
-            self.network.metric, self.file.priors, humans, np.arange(len(humans)), generic=True
-        )
+        return Reference(self.file, self.file.humans, np.arange(self.file.people), generic=True)
 
     def new_sessions(self) -> TouchSessions:
         return TouchSessions(self.model, len(self.network.dimensions))
@@ -94,15 +92,8 @@ class TouchScorer:
 
     def open_reference(self, encoded: bytes) -> Reference:
         stored = references.unpack(_KIND, self.model, encoded)
-        return without_machines(
-            Reference(
-                self.network.metric,
-                self.file.priors,
-                stored.views[0],
-                stored.players,
-                stored.members,
-            )
-        )
+        reference = Reference(self.file, lambda: stored.views[0], stored.players, stored.members)
+        return without_machines(reference)
 
     def describe_reference(self, reference: Reference) -> ReferenceFacts:
         return ReferenceFacts(
@@ -121,10 +112,13 @@ class TouchScorer:
     def describe_head(self, head: Head, reference: Reference | None, budget: float) -> HeadFacts:
         return describe_head(head, head.reference.humans, budget)
 
+    def upper_decile(self, head: Head) -> float:
+        return upper_decile(head, head.reference.humans)
+
     def shipped_heads(
         self, reference: Reference | None, negatives: Mapping[str, Sequence[Play]] | None = None
     ) -> dict[str, Head]:
-        heads = fit_shipped(self.file.known, reference or self._generic)
+        heads = shipped_heads(reference or self._generic)
         return {
             name: self._with(head, (negatives or {}).get(name, ())) for name, head in heads.items()
         }
@@ -140,13 +134,13 @@ class TouchScorer:
         """Half a session's cluster embedding, and half the way in which it differs from people."""
         embedded = self.embed(sessions)
         pools = embedded.pools[:, 1:]
-        weights = torch.from_numpy(pools[..., :1]).sigmoid().numpy() + 0.2  # Machines count most.
+        weights = 0.7 + np.tanh(pools[..., MACHINE, None] / 2) / 2  # Machines count most.
         totals = np.where(
             embedded.counts[:, None] > 0, embedded.means(weights.sum(1)), np.float32(np.nan)
         )
-        means = torch.from_numpy(embedded.means((pools * weights).sum(1)) / totals)
-        halves = means[:, CLUSTER_EMBEDDING], self._generic.whitening(means[:, None]).values[:, 1]
-        return normalize(torch.cat([normalize(half) for half in halves], dim=1)).numpy()
+        means = embedded.means((pools * weights).sum(1)) / totals
+        whitened = self._generic.whitening.of_pool(1)(means[:, None]).values[:, 0]
+        return np.asarray(unit(np.hstack([unit(means[:, CLUSTER_EMBEDDING]), unit(whitened)])))
 
     def sketch(self, sessions: TouchSessions, slots: Sequence[int]) -> list[Sketch]:
         sketches = []
@@ -169,9 +163,7 @@ class TouchScorer:
         return judge_sessions(
             score_looks(heads, Batch.of(embedded), budget),
             embedded,
-            lambda look, column: explain(
-                embedded.pools[look], in_force[column].reference, self.network.encoder
-            ),
+            lambda look, column: explain(embedded.pools[look], in_force[column].reference),
         )
 
     def step(
@@ -193,7 +185,7 @@ class TouchScorer:
         def evidence(look: int, column: int) -> dict[str, Any]:
             if in_force[column].rank is Rank.RECORDING:
                 return {"trajectory": trajectory(look)} | loops.evidence(rows[look])
-            reasons = explain(pools[look], in_force[column].reference, self.network.encoder)
+            reasons = explain(pools[look], in_force[column].reference)
             return {"reasons": reasons, "trajectory": trajectory(look)}
 
         scores = score_looks(heads, Batch(pools, depths, loops.scores[rows]), budget)

@@ -13,8 +13,10 @@ import numpy as np
 
 from detector.errors import TapwatchError
 from detector.points import HUMAN, Recording, player_key
+from detector.touch.network.export import export_network
 from detector.touch.network.metric_training import train_metric
-from detector.touch.network.model import Model, Network
+from detector.touch.network.model import Model
+from detector.touch.network.runtime import Network
 from detector.touch.network.tasks import Task
 from detector.touch.network.training import Report, train_encoder
 from replay.data.hosts import LEAST_STROKES, hosts_of
@@ -58,13 +60,13 @@ def train_model(
             show(len(tasks))
     with _reporting(terminal, "Encoder", steps) as report:
         kept = max(int(_METRIC_SHARE * len(tasks)), 1)
-        network = Network(train_encoder(tasks[kept:], steps, seed, report))
+        encoder = train_encoder(tasks[kept:], steps, seed, report)
     with _reporting(terminal, "Metric", fewer := steps // STEPS_A_METRIC_STEP) as report:
-        network.metric = train_metric(network, tasks[:kept], fewer, seed, report)
+        metric = train_metric(encoder, tasks[:kept], fewer, seed, report)
     notes = {"sets": [path.name for path in sets], "steps": steps, "seed": seed}
     notes |= {"trained": sorted(map(player_key, trained)), "tuned": sorted(map(player_key, tuned))}
     with terminal.progress("Encoding the shipped patterns"):
-        return complete(network, sources, seed, notes)
+        return complete(export_network(encoder, metric), sources, seed, notes)
 
 
 def split_source(sessions: Sequence[Recording], share: float) -> tuple[Source, set[str], set[str]]:
@@ -90,7 +92,7 @@ def complete(
         pattern: network.embed(known_cheat(sources, pattern, rng) for _ in range(_SHIPPED_EXAMPLES))
         for pattern in KNOWN
     }
-    return Model(network.fingerprint(), network, humans, known, notes)
+    return Model.of(network, humans, known, notes)
 
 
 @contextmanager

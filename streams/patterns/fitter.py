@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from detector.errors import RefusedError, TapwatchError
-from detector.interface import DEFAULT_BUDGET
 from streams.lanes import Lane
 from streams.messages import join_label
 from streams.patterns import records
@@ -94,7 +93,7 @@ class Fitter:
     def heads(self) -> Heads:
         """Raises NoReferenceError."""
         self._wanted, self._refused = set(), {}
-        basis, reference = self.reference()
+        basis = self.reference()[0]
         chosen = {name: (SHIPPED, head) for name, head in self.shipped().items()}
         for name, pointer in self.catalog.named(records.patterns(self.lane)).items():
             path, make = records.patterns(self.lane) + name, partial(self.version, name)
@@ -105,7 +104,7 @@ class Fitter:
             if pointer.trial is not None and (found := self._first(path, [pointer.trial], make)):
                 chosen[join_label("trial", name)] = found
         heads = {name: head for name, (_, head) in chosen.items()}
-        deciles = {name: self._decile(head, reference) for name, head in heads.items() if basis}
+        deciles = {name: self.scorer.upper_decile(head) for name, head in heads.items() if basis}
         self._made = {key: made for key, made in self._made.items() if key in self._wanted}
         return Heads(
             heads,
@@ -122,12 +121,6 @@ class Fitter:
     def shipped(self) -> dict[str, Any]:
         reference = self.reference()[1]
         return self._against(reference, ("shipped",), lambda: self.scorer.shipped_heads(reference))
-
-    def _decile(self, head: Any, reference: Any) -> float:
-        def describe() -> tuple[Any, float]:  # Holding the head keeps its id from being reused.
-            return head, self.scorer.describe_head(head, reference, DEFAULT_BUDGET)["upper_decile"]
-
-        return self._once(("decile", id(head), id(reference)), describe)[1]
 
     def _first(
         self, path: str, versions: Iterable[int], make: Callable[[int], T]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from detector.touch.packaged import PACKAGED
 from streams.lanes import Lane
 from streams.patterns import records
@@ -36,6 +38,7 @@ def load_scorer(connection: Connection, catalog: Catalog | None = None) -> AnySc
 
     The detector is imported here, so that help and bad settings never wait for it.
     """
+    threadpool_limits(1, "blas")  # Batches are too small to share; scale by workers.
     if connection.lane is Lane.POSITIONS:
         from detector.avatar.scorer import AvatarScorer
 
@@ -53,9 +56,6 @@ def fitter_in_force(connection: Connection, fitter: Fitter) -> Fitter:
 
 
 def _load_touches(path: Path | None) -> AnyScorer:
-    import torch
-
     from detector.touch.scorer import TouchScorer
 
-    torch.set_num_threads(1)  # Batches are too small to share; scale by workers.
     return TouchScorer.load(path)

@@ -5,7 +5,7 @@ from detector import Detector
 from detector.errors import TapwatchError
 from detector.points import HUMAN, player_key
 from detector.touch.network.metric_training import train_metric
-from detector.touch.network.model import Model, Network
+from detector.touch.network.model import Model
 from detector.touch.network.tasks import HUMANS, MEMBERS, RUN
 from detector.touch.network.training import train_encoder
 from replay.commands.train import train
@@ -17,8 +17,8 @@ from replay.training import tasks as drawing
 
 def test_both_stages_learn_and_training_is_reproducible():
     tasks, first, second = [drawing.draw_task([], (0, 1))], [], []
-    network = Network(train_encoder(tasks, 16, 0, first.append))
-    train_metric(network, tasks, 40, 0, second.append)
+    encoder = train_encoder(tasks, 16, 0, first.append)
+    train_metric(encoder, tasks, 40, 0, second.append)
     for losses in (first, second):
         assert np.mean(losses[-4:]) < np.mean(losses[:4])
     again = [train_encoder(tasks, 2, 0, lambda _: None).state_dict() for _ in range(2)]
@@ -51,7 +51,7 @@ def test_the_command_trains_a_model_that_can_judge(tmp_path, monkeypatch, capsys
     model = Model.load(tmp_path / "model")
     trained, _ = split_players(each.player for each in humans)
     assert set(model.notes["trained"]) == set(map(player_key, trained))
-    assert tuple(model.known) == KNOWN
+    assert tuple(model.patterns) == KNOWN
     assert "step 10 of 10" in capsys.readouterr().out
     assert all(each.unjudged is None for each in Detector(model=tmp_path / "model").scan(humans))
     with pytest.raises(TapwatchError, match="exists already"):

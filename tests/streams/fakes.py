@@ -105,9 +105,12 @@ class AddingScorer:
         return {"sessions": 1, "players": 1, "set_aside": 0, "members": [], "suspects": []}
 
     def describe_head(self, head, reference, budget):
-        humans = {"reference_flagged": 0, "highest_human": 1, "upper_decile": head / 2}
+        humans = {"reference_flagged": 0, "highest_human": 1}
         others = {"examples_set_aside": 0, "lookalikes": [], "negatives_ignored": 0}
         return {"threshold": head, "example_scores": [2 * head], **others, **humans}
+
+    def upper_decile(self, head):
+        return head / 2
 
     def sketch(self, sessions, slots):
         return [sketch_of(sessions.slots[slot][1]) for slot in slots]

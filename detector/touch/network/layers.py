@@ -1,5 +1,6 @@
 """The two levels of the hierarchical encoder."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,6 +19,39 @@ class BiLstm(nn.Module):
         _, (last, _) = self.lstm(steps)
         return torch.cat([last[-2], last[-1]], dim=1)
 
+    def unrolled(self, steps: Tensor) -> Tensor:
+        """The same with the batch last: [steps, inputs, batch] to [2 * hidden, batch].
+
+        With cells this narrow, only the batch is long enough for vector instructions.
+        """
+        sequence = list(steps.unbind())
+        ones = torch.ones_like(sequence[0][:1])
+        for layer in range(self.lstm.num_layers):
+            ahead = self._run(f"l{layer}", sequence, ones)
+            back = self._run(f"l{layer}_reverse", sequence[::-1], ones)
+            sequence = [torch.cat(pair) for pair in zip(ahead, back[::-1], strict=True)]
+        return torch.cat([ahead[-1], back[-1]])
+
+    def _run(self, name: str, sequence: list[Tensor], ones: Tensor) -> list[Tensor]:
+        """The states of one direction of one layer. The biases are the weights of `ones`."""
+        inward, recurrent, *biases = (
+            getattr(self.lstm, f"{part}_{name}")
+            for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        first = torch.cat([inward, (biases[0] + biases[1])[:, None]], 1)
+        size = self.lstm.hidden_size
+        later = torch.split(torch.cat([first, recurrent], 1), size)
+        seen = torch.cat([sequence[0], ones])
+        enter, _, new, leave = (gate @ seen for gate in torch.split(first, size))
+        cell = enter.sigmoid() * new.tanh()
+        states = [leave.sigmoid() * cell.tanh()]
+        for step in sequence[1:]:
+            seen = torch.cat([step, ones, states[-1]])
+            enter, keep, new, leave = (gate @ seen for gate in later)
+            cell = keep.sigmoid() * cell + enter.sigmoid() * new.tanh()
+            states.append(leave.sigmoid() * cell.tanh())
+        return states
+
 
 class EventTransformer(nn.Module):
     """Four attention heads over tokens [batch, events, width]."""
@@ -31,18 +65,29 @@ class EventTransformer(nn.Module):
         self.layers = nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        tokens, hidden, last = self._until_last(tokens)
+        return tokens + last(hidden)
+
+    def mean(self, tokens: Tensor) -> Tensor:
+        """The mean of its output over events. That comes before the last map, which is linear."""
+        tokens, hidden, last = self._until_last(tokens)
+        return tokens.mean(1) + last(hidden.mean(1))
+
+    def _until_last(self, tokens: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor], Tensor]]:
         tokens = tokens + self.positions[: tokens.shape[1]]
-        for layer in self.layers.layers:
-            tokens = _mix(layer, tokens)
-        return tokens
+        *earlier, last = self.layers.layers
+        for layer in earlier:
+            tokens, hidden = _mix(layer, tokens)
+            tokens = tokens + layer.linear2(hidden)
+        return *_mix(last, tokens), last.linear2
 
 
-def _mix(layer: Any, tokens: Tensor) -> Tensor:
+def _mix(layer: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
     """What the layer computes. Its own way is slower on heads as narrow as these."""
     attention = layer.self_attn
     parts = linear(layer.norm1(tokens), attention.in_proj_weight, attention.in_proj_bias)
     heads = torch.unflatten(parts, 2, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
     queries, keys, values = heads.unbind()
     mixed = scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
-    tokens = attention.out_proj(mixed).add_(tokens)
-    return layer.linear2(layer.linear1(layer.norm2(tokens)).relu_()).add_(tokens)  # type: ignore[no-any-return]
+    tokens = attention.out_proj(mixed) + tokens
+    return tokens, layer.linear1(layer.norm2(tokens)).relu()

@@ -1,25 +1,29 @@
 """The closed-form fit: whiten by the humans, then point at the examples.
 
 Each pool has a whitening of its own, as a longer pool strays less by chance. Training
-differentiates through this code, and workers run it as it is.
+differentiates through this code with torch's tensors, and workers run it with numpy's arrays.
 """
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+
+Array: TypeAlias = Any
+"""Of numpy or of torch, but the same throughout one fit."""
 
 BEND = 6.0
 """Standard deviations past which a dimension grows only logarithmically."""
-_LOOKS_AT_ONCE = 128
+_VECTORS_AT_ONCE = 160
 """So few that they stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Whitened:
-    values: Tensor
+    values: Array
     """[looks, pools, D]"""
-    squares: Tensor
+    squares: Array
     """[looks, pools]: the squared Mahalanobis distance from the humans."""
 
 
@@ -27,78 +31,106 @@ class Whitened:
 class Whitening:
     """Maps pools [looks, pools, D] to coordinates in which the humans are round."""
 
-    centre: Tensor
-    scale: Tensor
+    centre: Array
+    scale: Array
     """[pools, D] each"""
-    matrix: Tensor
-    """[pools, D, D], applied to standardised pools."""
-    regulariser: Tensor
+    matrix: Array
+    """[pools, D, D], upper triangular, applied to standardised pools."""
+    regulariser: Array
     """[2]: the constant and the weight of the residual, in what `project` divides by."""
-    shrinkage: Tensor
+    shrinkage: Array
     """[D]: how far one example may stray in a dimension by chance."""
 
-    def standardise(self, pools: Tensor) -> Tensor:
-        return _bend((pools - self.centre) / self.scale)
+    def of_pool(self, pool: int) -> Self:
+        """The whitening of looks [looks, 1, D] that hold this pool alone."""
+        one = slice(pool, pool + 1)
+        return replace(
+            self, centre=self.centre[one], scale=self.scale[one], matrix=self.matrix[one]
+        )
 
-    def __call__(self, pools: Tensor) -> Whitened:
-        pieces = torch.split(pools, _LOOKS_AT_ONCE)
-        values = torch.cat([self._rotate(self.standardise(piece)) for piece in pieces])
-        return Whitened(values, values.square().sum(-1))
+    def standardise(self, pools: Array) -> Array:
+        return _bend(pools - self.centre, self.scale)
 
-    def direction(self, offsets: Tensor, shots: float | Tensor) -> Tensor:
+    def __call__(self, pools: Array) -> Whitened:
+        xp, step = _library(pools), _VECTORS_AT_ONCE
+        starts = range(0, max(len(pools), 1), step)
+        pieces = [self._rotate(self.standardise(pools[at : at + step])) for at in starts]
+        values = xp.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        return Whitened(values, xp.linalg.vecdot(values, values))
+
+    def direction(self, offsets: Array, shots: float) -> Array:
         """Unit vectors [heads, pools, D] along examples' mean standardised offsets.
 
         A dimension counts for less where chance explains its offset.
         """
-        evidence = offsets.square() * shots
-        shrunk = offsets * evidence / (evidence + self.shrinkage)
-        return nn.functional.normalize(self._rotate(shrunk), dim=-1)
+        evidence = offsets * offsets * shots
+        return unit(self._rotate(offsets * evidence / (evidence + self.shrinkage)))
 
-    def project(self, whitened: Whitened, directions: Tensor) -> Tensor:
+    def project(self, whitened: Whitened, directions: Array) -> Array:
         """How far looks lie along directions [heads, pools, D], giving [looks, pools, heads].
 
         As in Student's t, this is divided by the residual distance from the axis. So a player who
         is odd in some other way than the examples scores low, however odd.
         """
-        along = torch.einsum("lpd,hpd->lph", whitened.values, directions)
-        residual = (whitened.squares[..., None] - along.square()).clamp(0)
-        return along / (self.regulariser[0] + self.regulariser[1] * residual).sqrt()
+        along = _by_pool(whitened.values, directions.swapaxes(0, 1).mT)
+        residual = (whitened.squares[..., None] - along * along).clip(0)
+        return along / _library(along).sqrt(self.regulariser[0] + self.regulariser[1] * residual)
 
-    def _rotate(self, standardised: Tensor) -> Tensor:
-        return torch.einsum("lpd,pde->lpe", standardised, self.matrix)
-
-
-def _bend(values: Tensor) -> Tensor:
-    """`BEND * asinh(values / BEND)`, written out because torch's asinh is seven times slower."""
-    scaled = values / BEND
-    sign = torch.ones_like(scaled).copysign(scaled.detach())
-    return (BEND * sign) * (sign * scaled + (scaled.square() + 1).sqrt()).log()
+    def _rotate(self, standardised: Array) -> Array:
+        return _by_pool(standardised, self.matrix)
 
 
-class Metric(nn.Module):
+@dataclass(frozen=True)
+class Metric:
     """What training learns of how people and their clients vary, to steady a game's whitening."""
 
-    def __init__(self, dimensions: int, rank: int = 24) -> None:
-        super().__init__()
-        self.floor = nn.Parameter(torch.full((2, dimensions), -3.0))
-        self.ridge = nn.Parameter(torch.full((2, dimensions), -0.5))
-        self.factors = nn.Parameter(0.05 * torch.randn(dimensions, rank))
-        self.clients = nn.Parameter(0.02 * torch.randn(dimensions, rank))
-        """The directions in which a client moves an embedding, whatever the game."""
-        self.shrinkage = nn.Parameter(torch.zeros(dimensions))
-        self.regulariser = nn.Parameter(torch.tensor([-1.0, -5.0]))
+    floor: Array
+    ridge: Array
+    """[2, D] each"""
+    factors: Array
+    clients: Array
+    """[D, rank] each. The second has the directions in which a client moves any game's play."""
+    shrinkage: Array
+    regulariser: Array
+    """The logs of the whitening's."""
 
-    def forward(self, humans: Tensor, weights: Tensor, players: float) -> Whitening:
+    def __call__(self, humans: Array, weights: Array, players: float) -> Whitening:
         """Fit pools [looks, pools, D] with weights [looks, pools]."""
-        weights = (weights / weights.sum(0))[..., None]
-        scarcity = 8 / players
-        centre = (weights * humans).sum(0)
-        variance = (weights * (humans - centre).square()).sum(0)
-        scale = (variance + self.floor[0].exp() + scarcity * self.floor[1].exp()).sqrt()
-        rows = (_bend((humans - centre) / scale) * weights.sqrt()).transpose(0, 1)
-        ridge = self.ridge[0].exp() + scarcity * self.ridge[1].exp() + 0.01
+        xp, scarcity = _library(humans), 8 / players
+        weights = weights / weights.sum(0)
+        centre = _weighted_sum(weights, humans)
+        offsets = humans - centre
+        floor, ridge = xp.exp(self.floor), xp.exp(self.ridge)
+        scale = xp.sqrt(_weighted_sum(weights, offsets * offsets) + floor[0] + scarcity * floor[1])
+        rows = (_bend(offsets, scale) * xp.sqrt(weights)[..., None]).swapaxes(0, 1)
         clients = self.clients / scale[..., None]
-        prior = ridge.diag() + (0.2 + scarcity) * self.factors @ self.factors.T
-        lower = torch.linalg.cholesky_ex(rows.mT @ rows + clients @ clients.mT + prior).L
-        matrix = torch.linalg.solve_triangular(lower, torch.eye(len(ridge)), upper=False).mT
-        return Whitening(centre, scale, matrix, self.regulariser.exp(), self.shrinkage.exp())
+        prior = xp.diag(ridge[0] + scarcity * ridge[1] + 0.01)
+        prior = prior + (0.2 + scarcity) * self.factors @ self.factors.T
+        lower = xp.linalg.cholesky(rows.mT @ rows + clients @ clients.mT + prior)
+        matrix = xp.linalg.inv(lower.mT)
+        return Whitening(centre, scale, matrix, xp.exp(self.regulariser), xp.exp(self.shrinkage))
+
+
+def unit(vectors: Array) -> Array:
+    """Scale vectors [..., D] to a length of one. Zero stays zero."""
+    lengths = _library(vectors).linalg.vector_norm(vectors, axis=-1, keepdims=True)
+    return vectors / lengths.clip(1e-12)
+
+
+def _library(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+
+
+def _by_pool(vectors: Array, matrices: Array) -> Array:
+    """[looks, pools, D] times [pools, D, E]"""
+    return (vectors.swapaxes(0, 1) @ matrices).swapaxes(0, 1)
+
+
+def _weighted_sum(weights: Array, pools: Array) -> Array:
+    return (weights.T[:, None] @ pools.swapaxes(0, 1))[:, 0]
+
+
+def _bend(offsets: Array, scale: Array) -> Array:
+    """`BEND * asinh(offsets / scale / BEND)`, written out as both libraries' asinh is slow."""
+    xp, scaled = _library(offsets), offsets / (BEND * scale)
+    return BEND * xp.copysign(xp.log(abs(scaled) + xp.sqrt(scaled * scaled + 1)), scaled)

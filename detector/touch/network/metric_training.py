@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from detector.touch.network.encoder import LEARNED
+from detector.touch.network.architecture import LEARNED
+from detector.touch.network.encoder import Encoder
 from detector.touch.network.metric import Metric
-from detector.touch.network.model import Network
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
 from detector.touch.network.training import Report, descend, shifted, weighted_mean
 
@@ -21,30 +21,41 @@ _FAR = 1.0
 
 
 def train_metric(
-    network: Network, tasks: Sequence[Task], steps: int, seed: int, report: Report
+    encoder: Encoder, tasks: Sequence[Task], steps: int, seed: int, report: Report
 ) -> Metric:
     torch.manual_seed(seed)
-    rng, metric = np.random.default_rng(seed), Metric(len(network.dimensions))
-    embedded = [_embed(network, task, rng) for task in tasks]
+    rng, metric = np.random.default_rng(seed), _untrained(len(encoder.architecture.dimensions))
+    embedded = [_embed(encoder, task, rng) for task in tasks]
 
     def loss() -> Tensor:
         number = int(rng.integers(len(tasks)))
         return _episode_loss(metric, tasks[number], embedded[number], rng)
 
-    descend(metric.parameters(), loss, steps, report, rate=2e-2, decay=0.0)
-    return metric.requires_grad_(False)
+    descend(vars(metric).values(), loss, steps, report, rate=2e-2, decay=0.0)
+    return Metric(*(each.detach().numpy() for each in vars(metric).values()))
 
 
-def _embed(network: Network, task: Task, rng: np.random.Generator) -> Tensor:
+def _untrained(dimensions: int, rank: int = 24) -> Metric:
+    return Metric(
+        floor=nn.Parameter(torch.full((2, dimensions), -3.0)),
+        ridge=nn.Parameter(torch.full((2, dimensions), -0.5)),
+        factors=nn.Parameter(0.05 * torch.randn(dimensions, rank)),
+        clients=nn.Parameter(0.02 * torch.randn(dimensions, rank)),
+        shrinkage=nn.Parameter(torch.zeros(dimensions)),
+        regulariser=nn.Parameter(torch.tensor([-1.0, -5.0])),
+    )
+
+
+def _embed(encoder: Encoder, task: Task, rng: np.random.Generator) -> Tensor:
     """Spoil the learned values, as games and cheats that the encoder never met will.
 
     Half of the games are shifted. Some families get the learned values of humans, so that only
     their plain statistics show them.
     """
-    embedded = network.encode(task.windows)
+    embedded = encoder.encode(task.windows).numpy()
     if rng.random() < 0.5:
-        unfamiliar = shifted(task.windows, network.encoder, _UNFAMILIAR, rng)
-        embedded[:, :LEARNED] = network.encode(unfamiliar)[:, :LEARNED]
+        unfamiliar = shifted(task.windows, encoder, _UNFAMILIAR, rng)
+        embedded[:, :LEARNED] = encoder.encode(unfamiliar)[:, :LEARNED].numpy()
     learned = embedded.reshape(-1, RUN, embedded.shape[1])[..., :LEARNED]
     unseen = HUMANS + np.flatnonzero((rng.random(FAMILIES) < _UNSEEN_SHARE).repeat(MEMBERS))
     learned[unseen] = learned[rng.integers(HUMANS - ODD_HUMANS, size=len(unseen))]

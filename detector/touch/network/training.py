@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, softplus
 
 from detector.touch.features.windows import Windows
-from detector.touch.network.encoder import (
+from detector.touch.network.architecture import (
     CLUSTER_EMBEDDING,
     LEARNED,
     MACHINE,
     MACRO,
     Architecture,
-    Encoder,
 )
+from detector.touch.network.encoder import Encoder
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
 
 _GAMES, _HUMANS, _FAMILIES, _MEMBERS = 4, 10, 4, 3
@@ -94,7 +94,7 @@ def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> 
         judged.append(task.judged[sessions])
         patterns.append(task.patterns[families].repeat(_MEMBERS))
         by_hand.append(task.by_hand[families].repeat(_MEMBERS))
-    windows = encoder(Windows.join(parts))[:, :LEARNED].view(len(tasks), -1, RUN, LEARNED)
+    windows = encoder.encode(Windows.join(parts))[:, :LEARNED].view(len(tasks), -1, RUN, LEARNED)
     real, pattern, hand = (
         torch.from_numpy(np.stack(each)).to(windows.device) for each in (judged, patterns, by_hand)
     )

@@ -11,7 +11,8 @@ from detector.core.pooling import Floats, Integers
 from detector.core.sketches import Play, points_of
 from detector.interface import DEFAULT_BUDGET, RECORDING, Uploads
 from detector.points import Points, Recording
-from detector.touch.heads import Batch, Head, RecordingHead, score_looks
+from detector.touch.batch import Batch
+from detector.touch.heads import Head, RecordingHead, score_looks
 from detector.touch.scorer import TouchScorer
 
 _POINTS_AT_ONCE = 200_000
@@ -91,7 +92,7 @@ class CachingScorer(TouchScorer):
         return [self._looks[id(points)] for points in sessions]
 
     def _step(self, batch: Sequence[Points]) -> Iterator[_Looks]:
-        probe = _Probe(reference=self._generic, held_out=np.empty(0, np.float32))
+        probe = _Probe(reference=self._generic, score_humans=lambda: np.empty(0, np.float32))
         sessions = self.new_sessions()
         uploads = Uploads.of(batch, [sessions.open() for _ in batch])
         looks = self.step(sessions, uploads, {RECORDING: probe}, DEFAULT_BUDGET)

@@ -13,7 +13,7 @@ from detector.errors import FormatError, RefusedError
 from detector.interface import ANOMALY, DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT, EventType
 from detector.touch.fitting import add_negatives, fit_head
-from detector.touch.network.encoder import MACHINE
+from detector.touch.network.architecture import MACHINE
 from detector.touch.packaged import SHIPPED
 from detector.touch.reference import Reference
 from detector.touch.scorer import TouchScorer
@@ -61,7 +61,7 @@ def test_a_human_among_the_examples_is_set_aside(touch, simulated, game_referenc
     head = touch.fit(simulated("path-bot", 4) + simulated(HUMAN, 1, 4), game_reference)
     facts = touch.describe_head(head, game_reference, DEFAULT_BUDGET)
     assert (facts["examples_set_aside"], facts["reference_flagged"]) == (1, 0)
-    assert min(facts["example_scores"][:4]) > facts["threshold"] > facts["upper_decile"]
+    assert min(facts["example_scores"][:4]) > facts["threshold"] > touch.upper_decile(head)
 
 
 def test_plain_machines_in_a_reference_are_set_aside_and_named(touch):
@@ -76,13 +76,7 @@ def test_a_head_is_fitted_without_the_reference_sessions_of_its_own_cheat(touch,
     embedded = touch.embed(simulated(HUMAN, 60) + simulated("path-bot", 30, 7))
     embedded.pools[..., MACHINE] = -5  # This cheat does not look like a machine.
     sessions = np.arange(65)
-    unclean = Reference(
-        touch.network.metric,
-        touch.file.priors,
-        embedded.select(sessions),
-        sessions,
-        sessions.tolist(),
-    )
+    unclean = Reference(touch.file, lambda: embedded.select(sessions), sessions, sessions.tolist())
     head = fit_head(embedded.select(np.arange(65, 70)), unclean)
     assert set(head.lookalikes) <= {60, 61, 62, 63, 64}
     assert len(head.lookalikes) >= 4  # One may have played mostly by hand.
@@ -149,7 +143,7 @@ def test_first_looks_are_ordinary_to_a_reference_that_is_made_of_sketches(touch,
     reference = touch.open_reference(touch.encode_reference(sketches))
     head = touch.shipped_heads(reference)[ANOMALY]
     looks, _ = watch(simulated(HUMAN, 200, 9), {ANOMALY: head})
-    decile = touch.describe_head(head, reference, DEFAULT_BUDGET)["upper_decile"]
+    decile = touch.upper_decile(head)
     assert (looks.scores[looks.events == 20] > decile).mean() < 0.2
 
 
