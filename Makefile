@@ -6,6 +6,7 @@ COMPILED := .venv/.compiled
 KAFKA_JARS := build/kafka/libs/.fetched
 KAFKAJS := build/node/.installed
 PEERS := build/peers/.installed
+KAFKA_STREAMS := build/kafka-streams/NoModel.class
 
 .PHONY: demo test lint install kafka kafka-jars kafkajs chaos bench schemas
 .DELETE_ON_ERROR:
@@ -40,7 +41,7 @@ chaos: install kafka-jars
 	$(BIN)/python -m replay.chaos $(CHAOS)
 
 # Linux only. Some parts alone: make bench BENCH="throughput latency"
-bench: install kafka-jars $(PEERS)
+bench: install kafka-jars $(PEERS) $(KAFKA_STREAMS)
 	KAFKA_JAVA_FLAGS=-Xmx2g $(BIN)/python -m replay.bench $(BENCH)
 
 # The peers' own packages come first. Behind them are ours, so that they run the very same detector.
@@ -49,6 +50,11 @@ $(PEERS): replay/bench/peers/requirements.txt | $(INSTALLED)
 	$(BIN)/uv pip install --quiet --system-certs --python $(@D)/bin/python --requirement $<
 	realpath .venv/lib/python*/site-packages >"$$(echo $(@D)/lib/python*/site-packages)/tapwatch.pth"
 	@touch $@
+
+$(KAFKA_STREAMS): $(addprefix replay/bench/peers/kafka_streams/,pom.xml NoModel.java)
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(@D)"
+	javac -cp '$(@D)/*' -d $(@D) $(lastword $^)
 
 # The client of deploy/node/consumer.js, for its test. Needs Node and npm.
 kafkajs: $(KAFKAJS)

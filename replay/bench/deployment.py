@@ -1,14 +1,16 @@
 """A deployment for one measurement: its reference and patterns, its input, and its alerts."""
 
+import json
 import secrets
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
-from confluent_kafka import ConsumerGroupTopicPartitions, Producer
+from confluent_kafka import Producer
 from numpy.typing import NDArray
 
 from detector.errors import TapwatchError
@@ -19,6 +21,7 @@ from replay.chaos.comparing import ROUNDING
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
 from streams.kafka.clients import COMPRESSED, new_admin, new_producer
+from streams.kafka.provisioning import Plan, create_topic
 from streams.kafka.reading import read_partition
 from streams.kafka.topics import PARTITIONS, prepare_topics
 from streams.lanes import Lane
@@ -29,33 +32,52 @@ from streams.settings import Settings
 
 HUMANS = {Lane.TOUCHES: 1000, Lane.POSITIONS: 100}
 PATTERNS = {Lane.TOUCHES: NOVEL, Lane.POSITIONS: BOTS}
+KEY, LINGER_MS = b"session-%d", 10
 _EXAMPLES, _SCORED_AT_ONCE = 5, 400
-_BATCHING = COMPRESSED | {"linger.ms": 10, "queue.buffering.max.messages": 500_000}
+_BATCHING = COMPRESSED | {
+    "linger.ms": LINGER_MS,
+    "queue.buffering.max.messages": 500_000,
+    "delivery.report.only.error": True,
+}
 
 Pair = tuple[int, str]
 """A session and a pattern."""
 
 
 class Deployment:
-    """Session `n` has the key `session-n`, and goes to partition `n % PARTITIONS`."""
+    """Session `n` has the key `session-n`, and goes to partition `n % PARTITIONS`.
 
-    def __init__(self, broker: str, workload: Workload) -> None:
+    The reference is made of simulated `humans`, unless others are given.
+    """
+
+    def __init__(self, broker: str, workload: Workload, humans: Sequence[Recording] = ()) -> None:
         prefix = f"bench-{secrets.token_hex(4)}"
         self.settings = Settings(broker=broker, prefix=prefix).for_lane(workload.lane)
-        self.scorer, self._fine = _scorer(workload.lane), workload.name == "C"
+        self.scorer, self._fine = _scorer(workload.lane), workload.name == "C" or bool(humans)
         self._admin = new_admin(self.settings, lambda _: None)
+        self._expected: dict[range, tuple[set[Pair], set[Pair]]] = {}
         prepare_topics(self.settings)
         with Publisher(self.settings, self.scorer) as publisher:
-            publisher.publish_reference(_humans(workload.lane, self._fine))
+            publisher.publish_reference(humans or _humans(workload.lane, self._fine))
             for label in PATTERNS[workload.lane]:
                 publisher.publish_pattern(label, self.examples(label, 0))
             self.heads = publisher.in_force()
 
     def close(self) -> None:
-        topics = self._admin.list_topics(timeout=30).topics
-        own = [name for name in topics if self.settings.prefix in name]
-        for deletion in self._admin.delete_topics(own).values():
-            deletion.result()
+        self._delete(self._topics())
+
+    def reset(self, keep_input: bool = True) -> None:
+        """Undo all that workers have done. The reference and the patterns stay."""
+        settings = self.settings
+        kept = {settings.topics.patterns, *([settings.input_topic] if keep_input else [])}
+        self._delete(self._topics() - kept)
+        prepare_topics(settings)
+
+    def new_topic(self, name: str, **config: str) -> str:
+        """A topic for a peer, which lasts until the next `reset`."""
+        topic = f"{self.settings.prefix}.{name}"
+        create_topic(self._admin, topic, Plan(PARTITIONS, config, {}), None)
+        return topic
 
     def examples(self, label: str, seed: int) -> list[Points]:
         rng = np.random.default_rng([3, seed])
@@ -68,41 +90,57 @@ class Deployment:
             if unsent := producer.flush(120):
                 raise TapwatchError(f"{unsent:,} messages could not be sent")
 
-    def send(self, producer: Producer, messages: Iterable[tuple[int, bytes]]) -> None:
-        produce, topic = producer.produce, self.settings.input_topic
+    def send(
+        self, producer: Producer, messages: Iterable[tuple[int, bytes]], topic: str = ""
+    ) -> None:
+        produce, topic = producer.produce, topic or self.settings.input_topic
         for session, value in messages:
             while True:
                 try:
-                    produce(topic, value, b"session-%d" % session, session % PARTITIONS)
+                    produce(topic, value, KEY % session, session % PARTITIONS)
                     break
                 except BufferError:
                     producer.poll(0.05)
         producer.poll(0)
 
-    def fill(self, workload: Workload) -> None:
+    def fill(self, workload: Workload, topic: str = "") -> None:
         with self.producer() as producer:
-            self.send(producer, workload.messages())
-
-    def committed(self, group: str) -> int:
-        """How many input messages a group has checkpointed."""
-        request = [ConsumerGroupTopicPartitions(group)]
-        offsets = self._admin.list_consumer_group_offsets(request)[group].result().topic_partitions
-        return sum(max(0, o.offset) for o in offsets if o.topic == self.settings.input_topic)
+            self.send(producer, workload.messages(), topic)
 
     def read(self, topic: str, partitions: int = 1) -> Iterator[Any]:
         for partition in range(partitions):
             yield from read_partition(self.settings, topic, partition)
 
+    def alerts(self, *topics: str) -> list[dict[str, Any]]:
+        """By default the workers', with those that the drift guard has kept in shadow."""
+        topics = topics or (self.settings.topics.alerts, self.settings.topics.shadow)
+        return [json.loads(each.value()) for topic in topics for each in self.read(topic)]
+
     def check(self, workload: Workload, alerts: list[dict[str, Any]]) -> None:
         """Raise unless these are the alerts of scoring each session whole, but for rounding."""
-        certain, possible = expect(workload, self.scorer, self.heads.heads, self.settings.budget)
-        found = [
-            (int(each["session"].removeprefix("session-")), each["pattern"]) for each in alerts
+        if workload.sessions not in self._expected:
+            scored = expect(workload, self.scorer, self.heads.heads, self.settings.budget)
+            self._expected[workload.sessions] = scored
+        certain, possible = self._expected[workload.sessions]
+        named = [
+            (int(each["session"].removeprefix("session-")), each["pattern"], each.get("shadow"))
+            for each in alerts
         ]
-        faults = len(certain - set(found)), len(found) - len(set(found)), len({*found} - possible)
+        found = {(session, pattern) for session, pattern, _ in named}
+        faults = len(certain - found), len(named) - len(set(named)), len(found - possible)
         if any(faults) or not found:
             counts = "{} lost, {} duplicated, {} wrong".format(*faults)
-            raise TapwatchError(f"workload {workload.name}: {len(found)} alerts, {counts}")
+            raise TapwatchError(f"workload {workload.name}: {len(named)} alerts, {counts}")
+
+    def _topics(self) -> set[str]:
+        topics = self._admin.list_topics(timeout=30).topics
+        return {name for name in topics if name.startswith(self.settings.prefix)}
+
+    def _delete(self, topics: set[str]) -> None:
+        for deletion in self._admin.delete_topics(list(topics)).values():
+            deletion.result()
+        while topics & self._topics():  # Brokers hear of it late.
+            time.sleep(0.05)
 
 
 def expect(

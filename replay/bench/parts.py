@@ -1,24 +1,39 @@
 """The parts of the benchmark. Each adds its figures to those of `bench.json`."""
 
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from detector.points import HUMAN
 from replay.bench import history, pacing, pages, ranking, recordings, scale, throughput, timings
-from replay.bench.deployment import Deployment
-from replay.bench.workloads import workload
+from replay.bench.deployment import HUMANS, Deployment
+from replay.bench.figures import add_runs
+from replay.bench.sending import Batches
+from replay.bench.workloads import (
+    REAL,
+    REAL_UPLOADS,
+    SESSIONS,
+    Workload,
+    real_sessions,
+    real_workload,
+    workload,
+)
 
-SLOW_PEERS = {
-    ("quix_same_model", "A"): 56,
-    ("quix_same_model", "B"): 400,
-    ("quix_same_model", "C"): 168,
-    ("plain_faust", "A"): 14,
+QUIX_SESSIONS = {
+    ("quix_no_model", "A"): 500,
+    ("quix_same_model", "A"): 700,
+    ("quix_same_model", "B"): 1400,
+    ("quix_same_model", "C"): 700,
 }
-"""How many sessions each slow peer is given. The whole workload would take it hours."""
-REAL_TIME_SESSIONS, ENCODED_SESSIONS = 2000, 400
+"""Each slow peer is given only so many sessions: a few seconds' work."""
+REAL_TIME_SESSIONS, ENCODED_SESSIONS, FEWEST = 2000, 400, 24
+FEW_LIVE, MANY_LIVE, LIVE_POINTS = 10_000, 100_000, 100
+RATES = "points_per_cpu_second"
+Run = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -26,47 +41,92 @@ class Bench:
     broker: str
     folder: Path
     figures: dict[str, Any]
+    runs: int = 3
+    size: float = 1
+    data: Path | None = field(
+        default_factory=lambda: Path(path) if (path := os.environ.get("TAPWATCH_DATA")) else None
+    )
+    _workloads: dict[str, Workload] = field(default_factory=dict)
+
+    def real(self) -> None:
+        if self._has_data("the real workload"):
+            self._add(
+                {RATES: {REAL: run}, "vs_kafka_streams": run["tapwatch"] / run["kafka_streams"]}
+                for run in self._race(REAL)
+            )
+
+    def uploads(self) -> None:
+        if self._has_data("the real uploads"):
+            self._add({RATES: {REAL_UPLOADS: run}} for run in self._race(REAL_UPLOADS))
 
     def throughput(self) -> None:
-        rates = {name: self._rates(name) for name in "ABC"}
-        rates["B"]["encoder"] = throughput.encoder_limit(workload("B", ENCODED_SESSIONS))
-        ours = {name: rates[name]["tapwatch"] for name in rates}
-        self.figures.update(
-            points_per_cpu_second=rates,
-            vs_quix_no_model=ours["A"] / rates["A"]["quix_no_model"],
-            vs_quix_same_model=min(ours[name] / rates[name]["quix_same_model"] for name in rates),
-            vs_plain_faust=ours["A"] / rates["A"]["plain_faust"],
-            share_of_encoder_limit=ours["B"] / rates["B"]["encoder"],
-        )
+        runs = []
+        some = self._workload("B").of(range(self._scaled(ENCODED_SESSIONS)))
+        for a, b, c in zip(*map(self._race, "ABC"), strict=True):
+            b["encoder"] = throughput.encoder_limit(some)
+            ratios = {
+                "vs_quix_no_model": a["tapwatch"] / a["quix_no_model"],
+                "vs_quix_same_model": min(r["tapwatch"] / r["quix_same_model"] for r in (a, b, c)),
+                "share_of_encoder_limit": b["tapwatch"] / b["encoder"],
+            }
+            runs.append({RATES: {"A": a, "B": b, "C": c}, **ratios})
+        self._add(runs)
 
     def positions(self) -> None:
-        self.figures["positions_per_cpu_second"] = self._rates("positions")["tapwatch"]
+        self._add({"positions_per_cpu_second": run["tapwatch"]} for run in self._race("positions"))
 
     def latency(self) -> None:
-        """Full load is what `throughput` last measured."""
-        if "points_per_cpu_second" not in self.figures:
-            self.throughput()
-        rates, runs = self.figures["points_per_cpu_second"], {}
-        for name in "AB":
-            half = rates[name]["tapwatch"] / 2
-            runs[name] = pacing.latency(self.broker, workload(name), half, self.folder)
-        self.figures.update(
-            latency=runs,
-            alert_p99_ms=max(run["p99_ms"] for run in runs.values()),
-            reload_ms=max(run["reload_ms"] for run in runs.values()),
+        """Full load is what `real` and `throughput` last measured."""
+        names, runs = [REAL] * self._has_data("the real workload's latency") + ["A", "B"], {}
+        for name in names:
+            if name not in self.figures.get(RATES, {}):
+                self.real() if name == REAL else self.throughput()
+            batches = Batches(
+                self._workload(name).ended(), self.figures[RATES][name]["tapwatch"] / 2
+            )
+            with self._deployment(batches.workload) as game:
+                runs[name] = [pacing.latency(game, batches, self.folder, n) for n in self._each_run]
+        self._add(
+            {
+                "latency": dict(zip(names, run, strict=True)),
+                "alert_p99_ms": max(each["p99_ms"] for each in run),
+                "reload_ms": max(each["reload_ms"] for each in run),
+            }
+            for run in zip(*runs.values(), strict=True)
         )
 
     def changelog(self) -> None:
-        some = workload("C", REAL_TIME_SESSIONS)
-        self.figures["changelog_share"] = pacing.changelog_share(self.broker, some, self.folder)
+        some = workload("C", self._scaled(REAL_TIME_SESSIONS))
+        with self._deployment(some) as game:
+            shares = (pacing.changelog_share(game, some, self.folder) for _ in self._each_run)
+            self._add({"changelog_share": share} for share in shares)
 
     def workers(self) -> None:
-        load = workload("B")
-        one, two = (throughput.shared_by(n, self.broker, load, self.folder) for n in (1, 2))
-        self.figures["two_worker_overhead"] = one / two - 1
+        batches = Batches(self._workload("B"), rate=1e6)
+        with self._deployment(batches.workload) as game:
+
+            def rate(count: int) -> float:
+                return throughput.shared_by(count, game, batches, self.folder)
+
+            self._add({"two_worker_overhead": rate(1) / rate(2) - 1} for _ in self._each_run)
+
+    def live(self) -> None:
+        single, runs = workload("A", self._scaled(SESSIONS), LIVE_POINTS), []
+        with self._deployment(single) as game:
+            for sessions in (FEW_LIVE, MANY_LIVE):
+                game.reset(keep_input=False)
+                game.fill(load := single.of(range(self._scaled(sessions))))
+                runs.append([throughput.tapwatch(game, load, self.folder) for _ in self._each_run])
+        self._add(
+            {"live_rates": [few, many], "live_cost_ratio": few / many, "rss_mb_100k_live": mb}
+            for (few, _), (many, mb) in zip(*runs, strict=True)
+        )
 
     def scale(self) -> None:
-        self.figures.update(scale.scale(self.broker, self.folder))
+        uploads = workload("B", self._scaled(SESSIONS), scale.POINTS)
+        uploads, opened = uploads.of(range(self._scaled(scale.ACTIVE))), self._scaled(scale.OPEN)
+        with self._deployment(uploads) as game:
+            self._add(scale.scale(game, uploads, opened, self.folder) for _ in self._each_run)
 
     def recordings(self) -> None:
         self.figures.update(recordings.lookups(self.folder))
@@ -76,13 +136,14 @@ class Bench:
         self.figures.update(history.history(self.broker, self.folder))
 
     def cases(self) -> None:
+        """These figures are not times, and are the same in every run."""
         week = ranking.week()
         self.figures.update(
             {key: week.pop(key) for key in ("top_precision", "honest_high_per_10k")}
         )
         self.figures["week"] = week
-        if data := os.environ.get("TAPWATCH_DATA"):
-            self.figures["real_cases"] = ranking.real_players(Path(data))
+        if self._has_data("the real players' cases") and self.data:
+            self.figures["real_cases"] = ranking.real_players(self.data)
 
     def pages(self) -> None:
         self.figures["pages_ms"] = pages.page_times(self.broker, self.folder)
@@ -95,34 +156,61 @@ class Bench:
     def learning(self) -> None:
         self.figures["learning_s"] = timings.learning(self.folder)
 
-    def _rates(self, name: str) -> dict[str, float]:
-        whole = workload(name)
-        with closing(Deployment(self.broker, whole)) as game:
-            game.fill(whole)
-            rates = {"tapwatch": throughput.tapwatch(game, whole, self.folder)}
-            if name == "A":
-                rates["quix_no_model"] = throughput.peer("quix_no_model", game, whole, self.folder)
-        for peer in (peer for peer, on in SLOW_PEERS if on == name):
-            some = whole.of(range(SLOW_PEERS[peer, name]))
-            with closing(Deployment(self.broker, some)) as game:
-                game.fill(some)
-                rates[peer] = throughput.peer(peer, game, some, self.folder)
-        return rates | {"points_per_player_second": whole.pace}
+    @property
+    def _each_run(self) -> range:
+        return range(self.runs)
+
+    def _add(self, runs: Iterable[Run]) -> None:
+        add_runs(self.figures, list(runs))
+
+    def _scaled(self, count: int) -> int:
+        return max(FEWEST, round(count * self.size))
+
+    def _has_data(self, what: str) -> bool:
+        if not self.data:
+            print(f"skipped {what}: TAPWATCH_DATA is not set", file=sys.stderr)
+        return self.data is not None
+
+    def _workload(self, name: str) -> Workload:
+        if name not in self._workloads:
+            self._workloads[name] = (
+                real_workload(name, self.data, self.size)
+                if self.data and name in (REAL, REAL_UPLOADS)
+                else workload(name, self._scaled(SESSIONS))
+            )
+        return self._workloads[name]
+
+    def _deployment(self, load: Workload) -> closing[Deployment]:
+        real = real_sessions(self.data) if self.data and load.name in (REAL, REAL_UPLOADS) else []
+        humans = [each for each in real if each.label == HUMAN]
+        step = 1 + len(humans) // HUMANS[load.lane]
+        return closing(Deployment(self.broker, load, humans[::step]))
+
+    def _race(self, name: str) -> list[dict[str, float]]:
+        """Each run's rates on a workload, whose topic is filled once."""
+        load, ours, rates = self._workload(name), [], {}
+        with self._deployment(load) as game:
+            game.fill(load)
+            for _ in self._each_run:
+                ours.append(throughput.tapwatch(game, load, self.folder)[0])
+                game.check(load, game.alerts())
+            if name != "positions":
+                warm = throughput.JVM_WARM_SECONDS * min(self.size, 1)
+                peer = throughput.kafka_streams(game, load, self.folder, self.runs, warm)
+                rates["kafka_streams"] = peer
+            for quix in (quix for quix, on in QUIX_SESSIONS if on == name):
+                some = load.of(range(self._scaled(QUIX_SESSIONS[quix, name])))
+                rates[quix] = throughput.quix(quix, game, some, self.folder, self.runs)
+        facts = {"sessions": len(load.sessions), "points": load.points}
+        return [
+            {"tapwatch": rate, "points_per_player_second": load.pace, **facts}
+            | {peer: theirs[run] for peer, theirs in rates.items()}
+            for run, rate in enumerate(ours)
+        ]
 
 
-USUAL = (
-    "throughput",
-    "positions",
-    "latency",
-    "changelog",
-    "workers",
-    "scale",
-    "history",
-    "recordings",
-    "cases",
-    "pages",
-    "chores",
-)
+WORKER = ("real", "uploads", "throughput", "latency", "live", "scale", "changelog", "workers")
+USUAL = (*WORKER, "positions", "history", "recordings", "cases", "pages", "chores")
 PARTS: dict[str, Callable[[Bench], None]] = {
     name: getattr(Bench, name) for name in (*USUAL, "learning")
 }

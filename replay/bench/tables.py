@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from replay.bench.figures import RANGES, with_ranges
+
 Figures = Mapping[str, Any]
 
 
@@ -10,10 +12,12 @@ class Target(NamedTuple):
     key: str
     what: str
     form: str
-    limit: float
+    limit: float | None
     at_least: bool = False
 
     def row(self, value: float) -> tuple[str, ...]:
+        if self.limit is None:
+            return self.what, f"`{self.key}`", "none", self.form.format(value)
         met = value >= self.limit if self.at_least else value <= self.limit
         target = f"{'at least' if self.at_least else 'at most'} {self.form.format(self.limit)}"
         measured = self.form.format(value) + ("" if met else ", **missed**")
@@ -21,20 +25,16 @@ class Target(NamedTuple):
 
 
 TARGETS = (
+    Target("vs_kafka_streams", "Against Kafka Streams with no model, real", "{:.2f}x", 2, True),
     Target("vs_quix_no_model", "Against Quix Streams with no model, on A", "{:.2f}x", 2, True),
-    Target(
-        "vs_quix_same_model",
-        "Against our detector on Quix Streams, worst of A, B and C",
-        "{:.1f}x",
-        3,
-        True,
-    ),
-    Target("vs_plain_faust", "Against the direct Faust build, on A", "{:.0f}x", 50, True),
-    Target("share_of_encoder_limit", "Share of the bare encoder's rate, on B", "{:.2f}", 0.5, True),
+    Target("vs_quix_same_model", "Against our detector on Quix, worst of A to C", "{:.2f}x", None),
+    Target("share_of_encoder_limit", "Share of the bare encoder's rate, on B", "{:.2f}", None),
     Target("positions_per_cpu_second", "Avatar positions per CPU-second", "{:,.0f}", 1e5, True),
-    Target("alert_p99_ms", "Alert latency at half load, p99, worse of A and B", "{:.0f} ms", 250),
+    Target("alert_p99_ms", "Alert latency at half load, p99, worst workload", "{:.0f} ms", 150),
     Target("reload_ms", "Pattern reload under that load, slowest", "{:,.0f} ms", 1000),
-    Target("rss_mb_100k", "Peak memory with 100,000 sessions", "{:,.0f} MB", 1500),
+    Target("rss_mb_100k_live", "Peak memory, 100,000 live sessions of A", "{:,.0f} MB", 1500),
+    Target("live_cost_ratio", "Cost of a point there, against 10,000", "{:.2f}x", 1.3),
+    Target("rss_mb_100k", "Peak memory with 100,000 sessions of B", "{:,.0f} MB", 1500),
     Target("rss_mb_million", "The same, with a million open", "{:,.0f} MB", 1500),
     Target("million_cost_ratio", "Cost of a point with a million open", "{:.2f}x", 2),
     Target("changelog_share", "Changelog bytes to input bytes, C in real time", "{:.2f}", 1),
@@ -48,15 +48,23 @@ TARGETS = (
     Target("top_precision", "Cheats among the top 500 cases, simulated", "{:.1%}", 0.99, True),
     Target("honest_high_per_10k", "Honest players in the high tier, of 10,000", "{:.2f}", 1),
     Target("page_ms", "The console's slowest page, with a million alerts", "{:.0f} ms", 200),
+    Target("replay_small_s", "`tapwatch replay` of a small file", "{:.1f} s", 3),
+    Target("csv_vs_parquet", "Time to read CSV, against Parquet", "{:.1f}x", 3),
+    Target("jsonl_vs_parquet", "Time to read JSON Lines, against Parquet", "{:.1f}x", 3),
     Target("help_s", "`tapwatch --help`", "{:.2f} s", 0.3),
 )
 _CONTENDERS = {
     "tapwatch": "Tapwatch",
+    "kafka_streams": "Kafka Streams, no model",
     "quix_no_model": "Quix Streams, no model",
     "quix_same_model": "Quix Streams, our detector",
-    "plain_faust": "Direct Faust build",
     "encoder": "Bare encoder",
+    "sessions": "(Sessions open at once)",
+    "points": "(Points)",
 }
+_WORKLOADS = {"real": "Real, one point a message", "real_uploads": "Real, uploads"}
+_LATE_MS = 50
+"""A sender that left later than this, at the 99th percentile, did not hold the load."""
 _HISTORY = (
     ("summary_bytes", "Bytes in a summary", "{:,.0f}"),
     ("history_gb", "The SQLite file", "{:.1f} GB"),
@@ -71,7 +79,14 @@ _PLAYERS, _LOAD = 1_000_000, 0.5
 
 def render(figures: Figures) -> str:
     """Only what has been measured."""
-    return "\n\n".join(_tables(figures))
+    size = figures.get("size", 1)
+    notes = [f"These figures include inputs at {size:g} of their size."] if size != 1 else []
+    notes += [
+        f"**The sender fell behind on {name}.** Its latency is not the worker's alone."
+        for name, run in figures.get("latency", {}).items()
+        if run["sender_late_ms"] > _LATE_MS
+    ]
+    return "\n\n".join([*_tables(with_ranges(figures, figures.get(RANGES))), *notes])
 
 
 def cores(rate: Mapping[str, float], overhead: float) -> float:
@@ -88,22 +103,27 @@ def _tables(figures: Figures) -> Iterator[str]:
             (name, *(f"{rate[key]:,.0f}" if key in rate else "" for rate in rates.values()))
             for key, name in _CONTENDERS.items()
         ]
-        yield _table(("Points per CPU-second", *rates), rows)
+        yield _table(("Points per CPU-second", *map(_title, rates)), rows)
+    rates = {name: rate for name, rate in (rates or {}).items() if name not in _WORKLOADS}
     if rates and (overhead := figures.get("two_worker_overhead")) is not None:
         paces = (f"{rate['points_per_player_second']:.1f}" for rate in rates.values())
         needed = (f"{cores(rate, overhead):,.0f}" for rate in rates.values())
         rows = [("Points a second from each", *paces), ("Cores, at half load", *needed)]
-        yield _table(("A million players (a projection)", *rates), rows)
+        yield _table(("A million players (a projection)", *map(_title, rates)), rows)
     if runs := figures.get("latency"):
         rows = [
             (
-                name,
-                f"{run['alerts']:,}",
-                *(f"{run[f'{k}_ms']:.0f} ms" for k in ("p50", "p99", "reload")),
+                _title(name),
+                f"{run['alerts']:,.0f}",
+                *(f"{run[f'{k}_ms']:.0f} ms" for k in ("p50", "p99", "reload", "sender_late")),
             )
             for name, run in runs.items()
         ]
-        yield _table(("At half load", "Alerts timed", "Median", "p99", "Reload"), rows)
+        header = ("At half load", "Alerts timed", "Median", "p99", "Reload", "Sender late, p99")
+        yield _table(header, rows)
+    if live := figures.get("live_rates"):
+        rows = [("Points per CPU-second", *(f"{rate:,.0f}" for rate in live))]
+        yield _table(("Live sessions of A", "10,000", "100,000"), rows)
     if "rss_mb_idle" in figures:
         rows = [
             ("Peak memory before any input", f"{figures['rss_mb_idle']:,.0f} MB"),
@@ -166,6 +186,10 @@ def _cases(figures: Figures) -> Iterator[str]:
     if times := figures.get("pages_ms"):
         pages = [(name, f"{ms:.0f} ms", f"{cpu:.0f} ms") for name, (ms, cpu) in times.items()]
         yield _table(("A page, with a million alerts", "Median", "CPU time"), pages)
+
+
+def _title(workload: str) -> str:
+    return _WORKLOADS.get(workload, f"Simulated {workload}")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

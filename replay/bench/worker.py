@@ -22,7 +22,7 @@ class Worker(Process):
         super().__init__([*TAPWATCH, "worker", *options], log)
 
     def metrics(self) -> Counter[str]:
-        """Each metric's total, with `partitions` for those it has ready. Empty while starting."""
+        """Each metric's total in the lane. Empty while the worker is starting."""
         connection, totals = HTTPConnection("127.0.0.1", self._port, timeout=60), Counter[str]()
         try:
             connection.request("GET", "/metrics")
@@ -35,7 +35,6 @@ class Worker(Process):
             for sample in family.samples:
                 if sample.labels.get("lane", self._lane) == self._lane:
                     totals[sample.name.removeprefix("tapwatch_")] += sample.value  # type: ignore[assignment]
-                    totals["partitions"] += sample.name == "tapwatch_lag_messages"
         return totals
 
     def reach(self, metric: str, least: float, every: float = 0.2) -> Counter[str]:
@@ -44,6 +43,10 @@ class Worker(Process):
 
     def terminate(self) -> None:
         self.send(signal.SIGTERM)
+
+    def stop(self) -> float:
+        self.terminate()
+        return self.await_stopped()
 
     def await_stopped(self) -> float:
         """Wait until it has saved everything after `terminate`, and return its CPU time by then."""

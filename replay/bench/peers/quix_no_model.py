@@ -3,14 +3,12 @@
 from typing import Any
 
 from replay.bench.peers.quix import run
-from replay.bench.peers.shared import mark_start
 
 
 def remember(point: dict[str, Any], state: Any) -> None:
-    mark_start()
     count, *_ = state.get("session", [0])
     state.set("session", [count + 1, point["t"], point["x"], point["y"]])
 
 
 if __name__ == "__main__":
-    run(lambda touches, _: touches.update(remember, stateful=True))
+    run(lambda _, touches: touches.update(remember, stateful=True))
