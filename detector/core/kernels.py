@@ -19,3 +19,8 @@ def compiled(function: _Function, **options: Any) -> _Function:
 def kernel(function: _Function) -> _Function:
     """A kernel cannot allocate. That spares it counting references, which took most of its time."""
     return compiled(function, error_model="numpy", _nrt=False)
+
+
+def inlined(function: _Function) -> _Function:
+    """A part of other kernels, which is copied into them. Only such a part can return a slice."""
+    return cast(_Function, njit(inline="always")(function))

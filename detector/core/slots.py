@@ -9,6 +9,7 @@ from cramjam import DecompressionError, lz4
 
 from detector.core.pooling import SPANS
 from detector.core.serialisation import check_format
+from detector.core.strings import Strings
 from detector.errors import FormatError
 
 FORMAT = 2
@@ -32,7 +33,7 @@ class Slots:
     """How many of the strings format 1 held, and how many of the arrays before the pools."""
 
     def __init__(
-        self, model: str, arrays: Sequence[np.ndarray], strings: Sequence[list[bytes]] = ()
+        self, model: str, arrays: Sequence[np.ndarray], strings: Sequence[Strings] = ()
     ) -> None:
         self._model, self._arrays, self._strings = model.encode(), arrays, strings
         self._lengths = struct.Struct(f"<B{len(strings)}I")
@@ -66,7 +67,7 @@ class Slots:
             raise FormatError(f"session state is damaged: it holds {len(data)} bytes")
         slot = self.open()
         for strings, length in zip(self._strings, lengths, strict=False):
-            strings[slot], at = bytes(data[at : at + length]), at + length
+            strings[slot], at = data[at : at + length], at + length
         for record in self._records(slot)[: len(kept)]:
             record[:], at = data[at : at + len(record)], at + len(record)
         if not ours:
@@ -113,5 +114,5 @@ class Slots:
             array.resize(larger, refcheck=False)
         self._views = [(array.view(np.uint8).data, array.itemsize) for array in self._arrays]
         for strings in self._strings:
-            strings.extend([b""] * (larger - size))
+            strings.grow(larger)
         self._free.extend(reversed(range(size, larger)))

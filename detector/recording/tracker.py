@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detector.core.strings import Strings
 from detector.interface import Uploads
 from detector.points import Points
 from detector.recording.batches import Loops, session_log, track_strokes
 from detector.recording.evidence import describe_match
 from detector.recording.log import STROKE, Log
 from detector.recording.strokes import RECENT_STROKES
-from detector.touch.features.closing import OPEN_EVENTS, close_events
+from detector.touch.features.closing import OPEN_EVENTS, OPEN_POINT, close_events
 from detector.touch.features.filling import RECENT_EVENTS, fill_windows
 
 
@@ -18,14 +19,14 @@ class Tracker:
     """Follows a fixed number of sessions, in slots from 0, as the touch scorer does."""
 
     def __init__(self, sessions: int) -> None:
-        self._open, self._paths = np.zeros(sessions, OPEN_EVENTS), [b""] * sessions
+        self._open, self._paths = np.zeros(sessions, OPEN_EVENTS), Strings(OPEN_POINT, sessions)
         self._events = np.zeros(sessions, RECENT_EVENTS)
-        self._strokes, self._logs = np.zeros(sessions, RECENT_STROKES), [b""] * sessions
+        self._strokes, self._logs = np.zeros(sessions, RECENT_STROKES), Strings(STROKE, sessions)
 
     def step(self, uploads: Uploads) -> Loops:
         events = close_events(self._open, uploads, self._paths)
         filled = fill_windows(self._events, uploads, events)
-        return track_strokes(self._strokes, self._logs, self._events, uploads, events, filled)
+        return track_strokes(self._strokes, self._logs, uploads, events, filled)
 
     def log(self, slot: int) -> Log:
         return session_log(self._strokes[slot], self._logs[slot])

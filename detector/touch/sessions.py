@@ -3,9 +3,12 @@
 import numpy as np
 
 from detector.core.slots import Slots, pools_dtype
+from detector.core.strings import Strings
 from detector.interface import Summary
+from detector.recording.log import STROKE
 from detector.recording.strokes import RECENT_STROKES
-from detector.touch.features.closing import OPEN_EVENTS
+from detector.touch.features.closing import MAX_POINTERS, OPEN_EVENTS, OPEN_POINT
+from detector.touch.features.excerpts import STEP
 from detector.touch.features.filling import RECENT_EVENTS
 from detector.touch.features.units import UNITS
 
@@ -20,11 +23,15 @@ class TouchSessions(Slots):
         self.recent_events = np.zeros(0, RECENT_EVENTS)
         self.recent_strokes = np.zeros(0, RECENT_STROKES)
         self.pools = np.zeros(0, pools_dtype("depth", dimensions))
-        self.paths: list[bytes] = []
-        self.trails: list[bytes] = []
-        self.logs: list[bytes] = []
+        self.paths, self.trails, self.logs = Strings(OPEN_POINT), Strings(STEP), Strings(STROKE)
         arrays = (self.open_events, self.recent_events, self.recent_strokes, self.pools)
         super().__init__(model, arrays, (self.paths, self.trails, self.logs))
+
+    def load(self, state: bytes) -> int:
+        slot = super().load(state)
+        if not self.open_events["fingers"][slot]:  # Format 1 did not count them.
+            self.open_events["fingers"][slot] = MAX_POINTERS * bool(self.open_events["points"][slot])
+        return slot
 
     def summary(self, slot: int) -> Summary:
         points, recent = self.open_events[slot], self.recent_events[slot]

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.intrinsics import prefetch
 from detector.core.kernels import kernel
+from detector.core.strings import Strings, held
 from detector.interface import Uploads
 from detector.points import Action, EventType
 from detector.touch.features.faults import (
@@ -52,7 +54,8 @@ OPEN_EVENTS = np.dtype(
         ("dropped", "i8"),
         ("t", "f8"),
         ("newest", "f8"),
-        ("fill", "i4"),
+        ("fill", "i2"),
+        ("fingers", "i2"),
         ("moves", "f4"),
         ("steps", SPACING),
         ("gaps", SPACING),
@@ -63,8 +66,11 @@ OPEN_EVENTS = np.dtype(
     ],
     align=True,
 )
-"""A session's unfinished events. Their `fill` points are kept apart, as most have few."""
-_ROW = np.dtype([("t", "f4"), ("x", "f4"), ("y", "f4"), ("finger", "u4")])
+"""A session's unfinished events. Their `fill` points are kept apart, as most have few.
+
+Only the first `fingers` of its `pointers` have ever been used.
+"""
+OPEN_POINT = np.dtype([("t", "f4"), ("x", "f4"), ("y", "f4"), ("finger", "u4")])
 """A point of an unfinished event, measured from that event's first."""
 
 EVENT = np.dtype(
@@ -73,6 +79,10 @@ EVENT = np.dtype(
     + [(name, "u1") for name in ("type", "held", "continued", "finger", "unit")],
     align=True,
 )
+
+_AHEAD, _LINE_BYTES = 6, 64
+"""A session's state is fetched into the cache this many uploads before it is needed."""
+_HASHES_AT = OPEN_EVENTS.fields["point_hashes"][1]  # type: ignore[index]
 
 Records = NDArray[np.void]
 
@@ -89,48 +99,25 @@ class Events:
     faults: dict[str, int]
 
 
-def close_events(states: Records, uploads: Uploads, paths: list[bytes] | None = None) -> Events:
+def close_events(states: Records, uploads: Uploads, paths: Strings | None = None) -> Events:
     """Feed the uploads to their sessions' `OPEN_EVENTS`, and return the events that closed.
 
-    `paths` keeps each slot's open points between calls. Sessions that come whole need none.
+    `paths` keeps each slot's `OPEN_POINT`s between calls. Sessions that come whole need none.
     """
-    paths = paths or [b""] * len(states)
-    slots, owners = np.unique(uploads.slots, return_inverse=True)
-    fills = states["fill"][slots]
-    rooms = fills + np.bincount(owners, uploads.counts, len(slots)).astype(np.int64)
-    bases = np.cumsum(rooms) - rooms
-    carried = bytearray().join([paths[slot] for slot in slots[fills > 0].tolist()])
-    rows = np.empty(rooms.sum(), _ROW)
-    _lay_out(np.frombuffer(carried, _ROW), fills, bases, rows)
-
-    room = len(rows) + len(uploads.points)
+    paths = paths or Strings(OPEN_POINT, len(states))
+    room = paths.reserve(uploads.slots, uploads.counts, MAX_OPEN_POINTS) + 2 * len(uploads.points)
     table, closed = np.empty(room, EVENT), np.empty((room, 3), np.float32)
     used, faults = np.zeros(3, np.int64), np.zeros(len(FAULTS), np.int64)
     points = np.require(uploads.points, requirements=["C", "W"])
     given = (uploads.slots, uploads.counts, uploads.ends, points)
-    _feed(states, *given, rows, bases[owners], table, closed, used, faults)
-
-    left, data = states["fill"][slots], rows.tobytes()
-    spans = np.stack([slots, _ROW.itemsize * bases, _ROW.itemsize * (bases + left)])
-    for slot, start, stop in zip(*spans[:, fills + left > 0].tolist(), strict=True):
-        paths[slot] = data[start:stop]
-    counted = {reason: int(n) for reason, n in zip(FAULTS, faults, strict=True) if n}
+    _feed(states, *given, paths.items, paths.spans, table, closed, used, faults)
+    counted = {reason: n for reason, n in zip(FAULTS, faults.tolist(), strict=True) if n}
     return Events(table[: used[0]], closed[: used[1]], counted)
 
 
 @kernel
-def _lay_out(carried: Any, fills: Any, bases: Any, rows: Any) -> None:
-    """Put each session's open points at its base, which leaves room for those to come."""
-    taken = 0
-    for session in range(len(fills)):
-        for row in range(fills[session]):
-            rows[bases[session] + row] = carried[taken + row]
-        taken += fills[session]
-
-
-@kernel
 def _feed(
-    states: Any, slots: Any, counts: Any, ends: Any, points: Any, rows: Any, bases: Any, *into: Any
+    states: Any, slots: Any, counts: Any, ends: Any, points: Any, rows: Any, spans: Any, *into: Any
 ) -> None:
     """`into` is (events, paths, [events used, path rows used, current upload], faults).
 
@@ -138,7 +125,9 @@ def _feed(
     """
     stop = 0
     for upload in range(len(slots)):
-        state, out = states[slots[upload]], (*into, rows[bases[upload] :])
+        _look_ahead(states, slots, upload, rows, spans)
+        state, span = states[slots[upload]], spans[slots[upload]]
+        out = (*into, held(rows, span))
         start, stop = stop, stop + counts[upload]
         out[2][2] = upload
         if stop - start > 1 and is_resent(state, points[start:stop]):
@@ -150,8 +139,22 @@ def _feed(
                 if is_sound(state, points[i], out[3]):
                     _take(state, points[i], out)
         if ends[upload]:
-            for finger in range(MAX_POINTERS):
+            for finger in range(state.fingers):
                 _close(state, finger, out)
+        span.size = state.fill
+
+
+@kernel
+def _look_ahead(states: Any, slots: Any, upload: int, rows: Any, spans: Any) -> None:
+    """At one point a message, waiting for memory would otherwise take most of the time."""
+    if upload + 2 * _AHEAD < len(slots):
+        soon, later = slots[upload + _AHEAD], slots[upload + 2 * _AHEAD]
+        for line in range(4):
+            prefetch(states, later, line * _LINE_BYTES)
+        state, span = states[soon], spans[soon]
+        kept = (state.points - state.dropped) % len(state.point_hashes)
+        prefetch(states, soon, _HASHES_AT + 4 * kept)
+        prefetch(rows, span.base + span.size, 0)
 
 
 @kernel
@@ -201,7 +204,7 @@ def _is_complete(pointer: Any, point: Any) -> bool:
 def _find_finger(state: Any, identifier: int, out: Any) -> int:
     """Return the pointer's place; else a free one; else that of the longest idle, now freed."""
     free, idle = -1, 0
-    for finger in range(MAX_POINTERS):
+    for finger in range(state.fingers):
         pointer = state.pointers[finger]
         if not pointer.used:
             free = finger if free < 0 else free
@@ -211,6 +214,9 @@ def _find_finger(state: Any, identifier: int, out: Any) -> int:
             idle = finger
     if free >= 0:
         return free
+    if state.fingers < MAX_POINTERS:
+        state.fingers += 1
+        return int(state.fingers - 1)
     out[3][TOO_MANY] += state.pointers[idle].count > 0
     _close(state, idle, out)
     state.pointers[idle].used = False
@@ -220,7 +226,7 @@ def _find_finger(state: Any, identifier: int, out: Any) -> int:
 @kernel
 def _close_stale(state: Any, own: int, t: float, out: Any) -> None:
     """Close the events that a pause or a step of the clock has ended."""
-    for finger in range(MAX_POINTERS):
+    for finger in range(state.fingers):
         pointer = state.pointers[finger]
         if not pointer.count:
             continue
@@ -243,7 +249,7 @@ def _make_room(state: Any, own: int, point: Any, out: Any) -> None:
         _cut(state, own, out)
     if state.fill == MAX_OPEN_POINTS:
         longest = own
-        for finger in range(MAX_POINTERS):
+        for finger in range(state.fingers):
             if state.pointers[finger].count > state.pointers[longest].count:
                 longest = finger
         _cut(state, longest, out)
@@ -274,7 +280,7 @@ def _append(state: Any, finger: int, t: float, x: float, y: float, rows: Any) ->
 @kernel
 def _cancel(state: Any, out: Any) -> None:
     """End the gesture of every finger. What has not become a drag is no event."""
-    for finger in range(MAX_POINTERS):
+    for finger in range(state.fingers):
         pointer = state.pointers[finger]
         count, pointer.type = pointer.count, _DRAG
         _close(state, finger, out)
@@ -310,8 +316,8 @@ def _close(state: Any, finger: int, out: Any) -> None:
 
 
 @kernel
-def _derive_type(path: Any, held: bool) -> int:
-    if not held:
+def _derive_type(path: Any, pressed: bool) -> int:
+    if not pressed:
         return _DRAG
     if len(path) == 1:
         return _CLICK

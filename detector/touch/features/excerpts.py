@@ -4,18 +4,22 @@ A trail holds the steps within events, three float16 each: the time, and x and y
 event's length. So equal steps stay equal, at any scale. Where events begin is in the trace.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.kernels import kernel
+from detector.core.strings import Strings, held, keep_last
 from detector.interface import Uploads
 from detector.points import POINT, Action, EventType, Points
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.filling import LOOK, RECENT_EVENTS, TRACE, TRAIL, Filled, latest_traces
 
-_STEP_BYTES = 6
+STEP = np.dtype([(axis, "u2") for axis in "txy"])
+"""The bits of three float16, which kernels cannot hold."""
+_STEP_BYTES = STEP.itemsize
 _LONGEST_STEP_MS = 60_000
 _INTERVAL, _DURATION, _X, _Y = map(TRACE.index, ("interval", "duration", "x", "y"))
 _LENGTH, _TYPE, _HELD = map(TRACE.index, ("length", "type", "held"))
@@ -27,31 +31,17 @@ Trails = dict[int, tuple[bytes, int]]
 
 
 def extend_trails(
-    trails: list[bytes], states: Records, uploads: Uploads, events: Events, filled: Filled
+    trails: Strings, states: Records, uploads: Uploads, events: Events, filled: Filled
 ) -> Trails:
     """Add the batch's events, and return the trails of the sessions that were looked at."""
-    kept = np.flatnonzero(~np.isnan(filled.lengths))
-    slots = uploads.slots[events.table["upload"][kept]]
-    order = np.argsort(slots, kind="stable")
-    kept, slots = kept[order], slots[order]
-    counts = events.table["count"][kept] - 1
-    stops = np.cumsum(counts)
-    rows = np.arange(counts.sum()) + np.repeat(events.table["start"][kept] - stops + counts, counts)
-    steps = events.paths[rows + 1] - events.paths[rows]
-    steps[:, 0] = np.minimum(steps[:, 0], _LONGEST_STEP_MS)
-    steps[:, 1:] /= np.repeat(_scale(filled.lengths[kept]), counts)[:, None]
-    added = steps.astype(np.float16).tobytes()
-
-    looked = {slot: trails[slot] for slot in filled.looks["slot"].tolist()}
-    lasts, start = np.flatnonzero(np.diff(slots, append=-1)), 0
-    sizes = _STEP_BYTES * np.stack([stops[lasts], states["trail"][slots[lasts]]])
-    for slot, stop, size in zip(slots[lasts].tolist(), *sizes.tolist(), strict=True):
-        trail = trails[slot] + added[start:stop]
-        trails[slot], start = trail[len(trail) - size :], stop
-        if slot in looked:
-            looked[slot] = trail
-    ends = states["steps"][list(looked)].tolist()
-    return {slot: (trail, end) for (slot, trail), end in zip(looked.items(), ends, strict=True)}
+    slots = uploads.slots[events.table["upload"]]
+    trails.reserve(slots, events.table["count"] - 1)
+    _extend(trails.items, trails.spans, slots, events.table, events.paths, filled.lengths)
+    looked = filled.looks["slot"]
+    ends = dict(zip(looked.tolist(), states["steps"][looked].tolist(), strict=True))
+    whole = {slot: (trails[slot], end) for slot, end in ends.items()}
+    _shorten(trails.spans, states, slots)
+    return whole
 
 
 def retrace(trails: Trails, look: Any, trace: NDArray[np.float32]) -> Points:
@@ -64,8 +54,7 @@ def retrace(trails: Trails, look: Any, trace: NDArray[np.float32]) -> Points:
     points, arrivals = np.zeros(count, POINT), np.empty(count)
     strokes = np.zeros((2, len(events)), np.int64)
     _join_strokes(events, strokes)
-    scales = _scale(events[:, _LENGTH])
-    sent = _walk(events, strokes, steps, scales, *look["origin"].tolist(), points, arrivals)
+    sent = _walk(events, strokes, steps, *look["origin"].tolist(), points, arrivals)
     points = points.take(arrivals[:sent].argsort(kind="stable"))
     _mark_ends(points, strokes)
     return points
@@ -78,10 +67,39 @@ def compile_retrace() -> None:
     latest_traces(np.zeros(0, RECENT_EVENTS), np.arange(0))
 
 
-def _scale(lengths: NDArray[np.floating]) -> NDArray[np.floating]:
-    """A power of two near each length, so that steps of whole pixels stay exact."""
-    scales: NDArray[np.floating] = np.ldexp(1.0, np.frexp(lengths)[1] - 4)
-    return scales
+@kernel
+def _scale(length: float) -> float:
+    """A power of two near a length, so that steps of whole pixels stay exact."""
+    return math.ldexp(1.0, math.frexp(length)[1] - 4)
+
+
+@kernel
+def _extend(items: Any, spans: Any, slots: Any, table: Any, paths: Any, lengths: Any) -> None:
+    for i in range(len(table)):
+        if np.isnan(lengths[i]):
+            continue
+        span, path = spans[slots[i]], paths[table[i].start : table[i].start + table[i].count]
+        steps, scale = held(items, span)[span.size :], 1 / _scale(lengths[i])
+        for k in range(len(path) - 1):
+            steps[k].t = _half(min(path[k + 1, 0] - path[k, 0], _LONGEST_STEP_MS))
+            steps[k].x = _half((path[k + 1, 1] - path[k, 1]) * scale)
+            steps[k].y = _half((path[k + 1, 2] - path[k, 2]) * scale)
+        span.size += len(path) - 1
+
+
+@kernel
+def _half(number: float) -> Any:
+    """The bits of the nearest float16. Not every processor has an instruction for this."""
+    bits = np.int64(np.float32(abs(number)).view(np.uint32))
+    normal = (bits + 0xFFF + (bits >> 13 & 1) - (112 << 23)) >> 13
+    tiny = np.int64(np.rint(abs(number) * 2.0**24))
+    return (tiny if tiny < 1024 else normal) | (number < 0) << 15
+
+
+@kernel
+def _shorten(spans: Any, states: Any, slots: Any) -> None:
+    for slot in slots:
+        keep_last(spans[slot], states[slot].trail)
 
 
 @kernel
@@ -96,9 +114,7 @@ def _join_strokes(events: Any, strokes: Any) -> None:
 
 
 @kernel
-def _walk(
-    events: Any, strokes: Any, steps: Any, scales: Any, x0: float, y0: float, *out: Any
-) -> int:
+def _walk(events: Any, strokes: Any, steps: Any, x0: float, y0: float, *out: Any) -> int:
     """Write (points, their order of arrival), and return how many there are."""
     points, arrivals = out
     start = earliest = setback = 0.0
@@ -110,6 +126,7 @@ def _walk(
             if event[_FINGER] == events[number - 1, _FINGER]:
                 setback += max(events[number - 1, _DURATION] - event[_INTERVAL], 0.0)
         earliest, stroke, t, x, y = min(earliest, start), strokes[0, number], 0.0, 0.0, 0.0
+        scale = _scale(event[_LENGTH])
         for rank in range(int(event[_COUNT])):
             if rank:
                 t, x, y = t + steps[taken, 0], x + steps[taken, 1], y + steps[taken, 2]
@@ -118,8 +135,8 @@ def _walk(
                 continue
             point, arrivals[sent] = points[sent], start + t + setback
             point.t, point.pointer, point.type = start + t, stroke, strokes[1, stroke]
-            point.x = x0 + event[_X] + x * scales[number]
-            point.y = y0 + event[_Y] + y * scales[number]
+            point.x = x0 + event[_X] + x * scale
+            point.y = y0 + event[_Y] + y * scale
             sent += 1
     for point in points[:sent]:
         point.t -= earliest

@@ -59,14 +59,14 @@ def is_resent(state: Any, points: Any) -> bool:
 def _is_twin(state: Any, point: Any) -> bool:
     """Whether another pointer has just reported this very place, so that this is the same touch."""
     other = -1
-    for finger in range(len(state.pointers)):
+    for finger in range(state.fingers):
         pointer = state.pointers[finger]
         if pointer.x == point.x and pointer.y == point.y and pointer.id != point.pointer:
             other = finger if other < 0 or pointer.t > state.pointers[other].t else other
     if other < 0 or point.action == _CANCEL:
         return False
     is_open = False
-    for finger in range(len(state.pointers)):
+    for finger in range(state.fingers):
         is_open |= state.pointers[finger].used and state.pointers[finger].id == point.pointer
     pointer = state.pointers[other]
     if point.action == _UP:

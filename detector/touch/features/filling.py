@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.core.intrinsics import prefetch
 from detector.core.kernels import kernel
 from detector.interface import Uploads
 from detector.touch.features.closing import Events, Records
@@ -28,6 +29,7 @@ TRACE = (
 )
 """What is remembered of an event. `interval` runs from the previous event's start."""
 _INTERVAL, _DURATION, _TYPE = map(TRACE.index, ("interval", "duration", "type"))
+_AHEAD = 2
 
 RECENT_EVENTS = np.dtype(
     [
@@ -47,11 +49,14 @@ RECENT_EVENTS = np.dtype(
     align=True,
 )
 LOOK = np.dtype(
-    [(name, "i8") for name in ("upload", "slot", "events", "steps", "number")]
+    [(name, "i8") for name in ("upload", "slot", "events", "steps", "number", "taken")]
     + [("t", "f8"), ("origin", "f8", (2,)), ("fresh", "?")],
     align=True,
 )
-"""`number` counts a session's looks from 1. One that is not `fresh` brings no new window."""
+"""`number` counts a session's looks from 1. One that is not `fresh` brings no new window.
+
+It came after the first `taken` of its batch's events.
+"""
 
 
 @dataclass(frozen=True)
@@ -116,16 +121,18 @@ def _fill(
     for upload in range(len(slots)):
         state = states[slots[upload]]
         while i < len(table) and table[i].upload == upload:
+            if i + _AHEAD < len(table):
+                prefetch(states, slots[table[i + _AHEAD].upload], 0)
             if not _remember(state, table[i], measures[i], extents[i]):
                 out[3][1] += 1
                 extents[i, 3] = np.nan
             elif state.events % WINDOW == 0:
-                _look(state, upload, slots[upload], True, out)
+                _look(state, upload, slots[upload], i + 1, True, out)
             i += 1
         if ends[upload] and state.events >= WINDOW:
             fresh = state.events % WINDOW >= LEAST_NEW
             if fresh or state.looks:
-                _look(state, upload, slots[upload], fresh, out)
+                _look(state, upload, slots[upload], i, fresh, out)
 
 
 @kernel
@@ -157,7 +164,7 @@ def _remember(state: Any, event: Any, measures: Any, extent: Any) -> bool:
 
 
 @kernel
-def _look(state: Any, upload: int, slot: int, fresh: bool, out: Any) -> None:
+def _look(state: Any, upload: int, slot: int, taken: int, fresh: bool, out: Any) -> None:
     looks, traces, measures, used = out
     if state.unit:
         used[2] += 1
@@ -165,7 +172,7 @@ def _look(state: Any, upload: int, slot: int, fresh: bool, out: Any) -> None:
     state.looks += fresh
     look = looks[used[0]]
     look.upload, look.slot, look.events, look.number = upload, slot, state.events, state.looks
-    look.t, look.steps, look.fresh = state.closed_at, state.steps, fresh
+    look.t, look.steps, look.taken, look.fresh = state.closed_at, state.steps, taken, fresh
     look.origin[0], look.origin[1] = state.origin[0], state.origin[1]
     _copy_trace(state, traces[used[0]])
     for row in range(WINDOW):

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from detector.core.slots import Slots, pools_dtype
+from detector.core.strings import Strings
 from detector.errors import FormatError
 
 
 class Notes(Slots):
     def __init__(self, model="0123456789abcdef", width=2):
         self.counts, self.learned = np.zeros(0, "i8"), np.zeros(0, pools_dtype("depth", width))
-        self.texts = []
+        self.texts = Strings("u1")
         super().__init__(model, (self.counts, self.learned), (self.texts,))
 
     def add(self, count):

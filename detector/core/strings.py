@@ -1,0 +1,135 @@
+"""A string of any length for each slot, all in one array, so that kernels can change them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from detector.core.intrinsics import move_bytes
+from detector.core.kernels import inlined, kernel
+
+_SPAN = np.dtype([("base", "i8")] + [(n, "i4") for n in ("skipped", "size", "room", "wanted")])
+"""A string owns `room` items from `base`. It has `size` items, which follow the `skipped` ones."""
+_LEAST_BYTES, _SPARE = 2**18, 0.2
+"""The array is packed when it is full, and is then left with this share to spare."""
+_SLACK_ITEMS, _LONGEST = 8, 2**31 - 1
+
+Integers = NDArray[np.int64]
+
+
+class Strings:
+    """A kernel takes `items` and `spans`, and may add what has been reserved to `held`."""
+
+    def __init__(self, item: DTypeLike, slots: int = 0) -> None:
+        self.spans, self.items = np.zeros(slots, _SPAN), np.zeros(0, item)
+        self._bytes, self._used = self.items.view(np.uint8), 0
+
+    def __getitem__(self, slot: int) -> bytes:
+        base, skipped, size, _, _ = self.spans.item(slot)
+        return self.items[base + skipped : base + skipped + size].tobytes()
+
+    def __setitem__(self, slot: int, data: bytes | memoryview) -> None:
+        self.spans[slot] = 0, 0, 0, 0, 0
+        if size := len(data) // self.items.itemsize:
+            self._make_room(size)
+            self.items[self._used : self._used + size] = np.frombuffer(data, self.items.dtype)
+            self.spans[slot] = self._used, 0, size, size, 0
+            self._used += size
+
+    def grow(self, slots: int) -> None:
+        self.spans.resize(slots, refcheck=False)
+
+    def reserve(self, slots: Integers, counts: Integers, longest: int = _LONGEST) -> int:
+        """Make room for more items in these slots, which may repeat. Returns how many they hold."""
+        held, needed = _tally(self.spans, slots, counts, longest)
+        while self._make_room(needed):
+            needed = _tally(self.spans, slots, np.zeros_like(counts), longest)[1]
+        self._used = _relocate(self.spans, slots, longest, self._used, *self._raw)
+        return held
+
+    @property
+    def _raw(self) -> tuple[NDArray[np.uint8], int]:
+        return self._bytes, self.items.itemsize
+
+    def _make_room(self, count: int) -> bool:
+        """Say whether strings had to move. No other view of the array outlives a call."""
+        if self._used + count <= len(self.items):
+            return False
+        self._used = _pack(self.spans, np.argsort(self.spans["base"]), *self._raw)
+        size = int((self._used + count) * (1 + _SPARE)) + _LEAST_BYTES // self.items.itemsize
+        if not size <= len(self.items) <= 2 * size:
+            self.items.resize(size, refcheck=False)
+            self._bytes = self.items.view(np.uint8)
+        return True
+
+
+@inlined
+def held(items: Any, span: Any) -> Any:
+    """A string, followed by the room that it has. Whoever adds to it sets `span.size`."""
+    return items[span.base + span.skipped : span.base + span.room]
+
+
+@kernel
+def keep_last(span: Any, size: int) -> None:
+    if size < span.size:
+        span.skipped, span.size = span.skipped + span.size - size, size
+
+
+@kernel
+def _ample(size: int) -> int:
+    return size + size // 4 + _SLACK_ITEMS
+
+
+@kernel
+def _tally(spans: Any, slots: Any, counts: Any, longest: int) -> tuple[int, int]:
+    """Note what each string wants. Returns the items that they hold, and the new room needed."""
+    for i in range(len(slots)):
+        spans[slots[i]].wanted += counts[i]
+    items = needed = 0
+    for slot in slots:  # A negative wish marks a string that has been counted.
+        span = spans[slot]
+        if span.wanted >= 0:
+            size = min(span.size + span.wanted, longest)
+            items, needed = items + span.size, needed + _ample(size) * _must_move(span, size)
+            span.wanted = ~span.wanted
+    for slot in slots:
+        spans[slot].wanted = max(spans[slot].wanted, ~spans[slot].wanted)
+    return items, needed
+
+
+@kernel
+def _must_move(span: Any, size: int) -> bool:
+    """Sliding back to its base will do instead, unless it would soon have to slide again."""
+    return bool(span.skipped + size > span.room and size + size // 16 > span.room)
+
+
+@kernel
+def _relocate(spans: Any, slots: Any, longest: int, used: int, data: Any, width: int) -> int:
+    for slot in slots:
+        span = spans[slot]
+        size, span.wanted = min(span.size + span.wanted, longest), 0
+        if _must_move(span, size):
+            _move(span, used, data, width)
+            span.room = _ample(size)
+            used += span.room
+        elif span.skipped + size > span.room:
+            _move(span, span.base, data, width)
+    return used
+
+
+@kernel
+def _pack(spans: Any, order: Any, data: Any, width: int) -> int:
+    """Close the gaps, and take room back from the strings that have far too much."""
+    used = 0
+    for slot in order:
+        span = spans[slot]
+        _move(span, used, data, width)
+        span.room = min(span.room, 3 * _ample(span.size))
+        used += span.room
+    return used
+
+
+@kernel
+def _move(span: Any, base: int, data: Any, width: int) -> None:
+    move_bytes(data, base * width, data, (span.base + span.skipped) * width, span.size * width)
+    span.base, span.skipped = base, 0
