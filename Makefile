@@ -86,7 +86,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 
 # Numba caches the kernels beside their source, so that no later command waits for the compiler.
 # It does not notice changes to what a kernel takes from another file, so the cache starts afresh.
-$(COMPILED): $(INSTALLED) $(shell find detector -name '*.py')
-	find detector -name '*.nb[ic]' -delete
-	$(BIN)/python -m detector.warm
+$(COMPILED): $(INSTALLED) $(shell find detector streams -name '*.py')
+	find detector streams -name '*.nb[ic]' -delete
+	$(BIN)/python -m streams.worker.warming
 	@touch $@

@@ -13,6 +13,8 @@ from streams.lanes import Lane
 
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_KEY_BYTES = 512
+FRAME_BYTES = 5
+"""Schema Registry's zero byte and four-byte id, which may come before a value."""
 BARE_POINT = "a touch needs an action or a type; positions have a topic of their own"
 MAX_NAME_LENGTH = 256
 """The most characters in the name of a player, a segment or a device."""

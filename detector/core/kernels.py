@@ -10,10 +10,11 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 def compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, and keep the result on disk wherever Numba finds a place to write."""
+    options = {"nogil": True} | options
     try:
-        return cast(_Function, njit(cache=True, nogil=True, **options)(function))
+        return cast(_Function, njit(cache=True, **options)(function))
     except RuntimeError:  # The install is read-only, and there is no home folder either.
-        return cast(_Function, njit(nogil=True, **options)(function))
+        return cast(_Function, njit(**options)(function))
 
 
 def kernel(function: _Function) -> _Function:
@@ -22,5 +23,5 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """A part of other kernels, which is copied into them. Only such a part can return a slice."""
-    return cast(_Function, njit(inline="always")(function))
+    """A kernel that is copied into those that call it, which spares them handing arrays over."""
+    return compiled(function, error_model="numpy", _nrt=False, forceinline=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from detector.core.intrinsics import move_bytes
-from detector.core.kernels import inlined, kernel
+from detector.core.kernels import kernel
 
 _SPAN = np.dtype([("base", "i8")] + [(n, "i4") for n in ("skipped", "size", "room", "wanted")])
 """A string owns `room` items from `base`. It has `size` items, which follow the `skipped` ones."""
@@ -18,7 +18,7 @@ Integers = NDArray[np.int64]
 
 
 class Strings:
-    """A kernel takes `items` and `spans`, and may add what has been reserved to `held`."""
+    """A kernel takes `items` and `spans`, and may add to a string what has been reserved."""
 
     def __init__(self, item: DTypeLike, slots: int = 0) -> None:
         self.spans, self.items = np.zeros(slots, _SPAN), np.zeros(0, item)
@@ -63,10 +63,10 @@ class Strings:
         return True
 
 
-@inlined
-def held(items: Any, span: Any) -> Any:
-    """A string, followed by the room that it has. Whoever adds to it sets `span.size`."""
-    return items[span.base + span.skipped : span.base + span.room]
+@kernel
+def start_of(span: Any) -> int:
+    """Where a string begins among the items. Whoever adds to it sets `span.size`."""
+    return int(span.base + span.skipped)
 
 
 @kernel
@@ -131,5 +131,5 @@ def _pack(spans: Any, order: Any, data: Any, width: int) -> int:
 
 @kernel
 def _move(span: Any, base: int, data: Any, width: int) -> None:
-    move_bytes(data, base * width, data, (span.base + span.skipped) * width, span.size * width)
+    move_bytes(data, base * width, data, start_of(span) * width, span.size * width)
     span.base, span.skipped = base, 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.kernels import kernel
-from detector.core.strings import Strings, held, keep_last
+from detector.core.strings import Strings, keep_last, start_of
 from detector.interface import Uploads
 from detector.recording.comparison import MATCH, SPAN, surprise
 from detector.recording.evidence import describe_match
@@ -74,14 +74,14 @@ def _track(states: Any, strokes: Any, spans: Any, given: Any, *out: Any) -> None
     for taken in range(len(table) + 1):
         while look < len(looks) and looks[look].taken == taken:
             span = spans[looks[look].slot]
-            log = held(strokes, span)[: span.size]
+            log = strokes[start_of(span) :][: span.size]
             find_loop(log, search, matches[look])
             _keep(log, states[looks[look].slot].count - len(log), matches[look], passages[look])
             look += 1
         if taken < len(table) and not np.isnan(lengths[taken]):
             event, state, span = table[taken], states[slots[taken]], spans[slots[taken]]
             path = paths[event.start : event.start + event.count]
-            span.size = add_event(state, event, path, held(strokes, span), span.size)
+            span.size = add_event(state, event, path, strokes[start_of(span) :], span.size)
             keep_last(span, CAPACITY)
 
 

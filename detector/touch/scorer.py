@@ -172,9 +172,7 @@ class TouchScorer:
         events = close_events(sessions.open_events, uploads, sessions.paths)
         filled = fill_windows(sessions.recent_events, uploads, events)
         trails = extend_trails(sessions.trails, sessions.recent_events, uploads, events, filled)
-        loops = track_strokes(
-            sessions.recent_strokes, sessions.logs, uploads, events, filled
-        )
+        loops = track_strokes(sessions.recent_strokes, sessions.logs, uploads, events, filled)
         rows, pools, depths = self._pool(sessions, filled)
         looks, in_force = filled.looks[rows], list(heads.values())
 

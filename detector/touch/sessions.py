@@ -29,8 +29,8 @@ class TouchSessions(Slots):
 
     def load(self, state: bytes) -> int:
         slot = super().load(state)
-        if not self.open_events["fingers"][slot]:  # Format 1 did not count them.
-            self.open_events["fingers"][slot] = MAX_POINTERS * bool(self.open_events["points"][slot])
+        if not (known := self.open_events[slot])["fingers"]:  # Format 1 did not count them.
+            known["fingers"] = MAX_POINTERS * bool(known["points"])
         return slot
 
     def summary(self, slot: int) -> Summary:

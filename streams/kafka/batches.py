@@ -15,7 +15,8 @@ from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.default_records import DefaultRecordBatch
 
-from streams.kafka.unpacking import Piece, Unpacker
+from streams.kafka.columns import Piece
+from streams.kafka.unpacking import Unpacker
 
 _FRAME = struct.Struct(">qi")
 """A batch starts with its first offset, and the number of bytes that follow."""
@@ -36,18 +37,17 @@ class BatchConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             fetcher._client = client = _Client(fetcher._client)
             fetcher._records = _Results(client.fetched)
 
-    def more(self, partition: tuple[str, int], records: int, size: int) -> list[Piece]:
-        """Follow a `getmany` with what is left of that partition's fetch, up to either bound.
+    def more(self, partition: tuple[str, int], size: int) -> list[Piece]:
+        """Follow a `getmany` with what is left of that partition's fetch, up to `size` bytes.
 
         `getmany` can only count pieces, whose sizes are not known until they are unpacked.
         """
         fetcher, pieces = self._fetcher, []
         result = fetcher._records.get(partition)
-        if isinstance(result, FetchResult) and records > 0 and size > 0:
+        if isinstance(result, FetchResult) and size > 0:
             for piece in result._partition_records:
                 pieces.append(piece)
-                records, size = records - len(piece.records), size - piece.size
-                if records <= 0 or size <= 0:
+                if (size := size - len(piece.data)) <= 0:
                     break
             else:
                 del fetcher._records[partition]

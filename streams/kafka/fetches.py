@@ -1,33 +1,8 @@
 """What passes between the consumer's thread and the agent."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
 
-
-class Fetched(Protocol):
-    @property
-    def key(self) -> bytes | None: ...
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
-
-
-class Message(NamedTuple):
-    """A `Fetched` that was not made by aiokafka."""
-
-    key: bytes | None
-    value: bytes | None
-    offset: int
-    timestamp: int
-
-
-class Truncated(bytes):
-    """The start of a key or a value that is over the size limit, and had `length` bytes."""
-
-    length: int
+from streams.kafka.columns import Records
 
 
 @dataclass
@@ -47,7 +22,7 @@ class Run:
     cursor: Cursor
     start: int
     end: int
-    records: list[Fetched] = field(default_factory=list)
+    records: Records = field(default_factory=Records)
     lag: int = 0
     """How many offsets past `end` can be read now."""
     undecided: int = 0

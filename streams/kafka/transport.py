@@ -5,6 +5,7 @@ Every private name of Faust and aiokafka that Tapwatch uses is in this file or i
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -19,14 +20,15 @@ from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka.batches import BatchConsumer
 from streams.kafka.clients import aiokafka_options
-from streams.kafka.fetches import Cursor, Fetch, Fetched, Run
+from streams.kafka.columns import Piece, Records
+from streams.kafka.fetches import Cursor, Fetch, Run
 from streams.settings import Settings
 
 _IDLE_MS, _TOP_UP_MS = 100, 10
 _PACE_SECONDS = 0.04
 """A worker that keeps up fetches no more often, as every batch has a fixed cost."""
-_MOST_RECORDS, _MOST_BYTES = 12_000, 4 * 2**20
-"""These bound a fetch, whose arrays and new sessions take memory beyond `max_sessions`."""
+_MOST_BYTES = 4 * 2**20
+"""This bounds a fetch once it is unpacked."""
 _METADATA_MS = 5000
 """The group's leader shares out new partitions once it has seen them."""
 
@@ -155,10 +157,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
         What aiokafka holds is as old as the last drain, so one more answer is waited for.
         """
-        consumer, count, size = self._ensure_consumer(), 0, 0
+        consumer, size = self._ensure_consumer(), 0
+        pieces: dict[TopicPartition, list[Piece]] = defaultdict(list)
         wait, topped_up = _IDLE_MS, False
         try:
-            while count < _MOST_RECORDS and size < _MOST_BYTES:
+            while size < _MOST_BYTES:
                 if chunk := await consumer.getmany(timeout_ms=wait, max_records=1):
                     wait = 0
                 elif wait or topped_up:
@@ -166,20 +169,18 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 else:
                     wait, topped_up = _TOP_UP_MS, True
                 for tp, (first,) in chunk.items():
-                    room = (
-                        _MOST_RECORDS - count - len(first.records),
-                        _MOST_BYTES - size - first.size,
-                    )
-                    for piece in (first, *consumer.more(tp, *room)):
-                        count, size = count + len(piece.records), size + piece.size
-                        if run := runs.get(tp):
-                            run.records += _since(run.start, piece.records)
+                    more = [first, *consumer.more(tp, _MOST_BYTES - size - len(first.data))]
+                    pieces[tp] += more
+                    size += sum(len(piece.data) for piece in more)
         except errors.OffsetOutOfRangeError as error:
             return dict(error.args[0])
         except errors.KafkaError as error:
             if not error.retriable and not isinstance(error, errors.NoOffsetForPartitionError):
                 topic = self.transport.settings.input_topic
                 raise TapwatchError(f"cannot read {topic}: {error}") from error
+        finally:
+            for tp in pieces.keys() & runs.keys():
+                runs[tp].records = Records.join(pieces[tp], runs[tp].start)
         return {}
 
     async def _locate(self, tp: TopicPartition, run: Run) -> None:
@@ -190,13 +191,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
             run.end, run.aged_out = first, True
         elif (end := (await consumer.end_offsets([tp]))[tp]) < run.start:
             run.ends_at = end
-
-
-def _since(start: int, records: list[Fetched]) -> list[Fetched]:
-    """The broker sends a batch whole, wherever in it a fetch began."""
-    if records and records[0].offset < start:
-        return [record for record in records if record.offset >= start]
-    return records
 
 
 def _measure(run: Run, state: Any) -> None:

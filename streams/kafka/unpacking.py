@@ -1,37 +1,26 @@
 """Unpacking a batch of records in bounded memory, however far its compression would expand it.
 
-An ordinary batch is unpacked whole, by aiokafka's compiled parser. A larger one is read as a
-stream, one record at a time, and of a record that is over the size limit only the start is kept.
+An ordinary batch is unpacked whole. A larger one is read as a stream, one record at a time, and of
+a record that is over the size limit only the start is kept.
 """
 
 import io
 import struct
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import cramjam
 from aiokafka.codec import snappy_decode
-from aiokafka.record.default_records import DefaultRecordBatch
 
-from streams.kafka.fetches import Fetched, Message, Truncated
+from streams.kafka.columns import COUNT_AT, HEADER_BYTES, Piece, Record
 from streams.messages import MAX_MESSAGE_BYTES
 
-_HEADER_BYTES, _CODEC_AT, _COUNT_AT = 61, 22, 57
-"""Places in a record batch of Kafka's format 2."""
 _CODECS = {1: "gzip", 3: "lz4", 4: "zstd"}
 _SNAPPY = 2
 """Snappy cannot expand a batch more than about twentyfold, so it needs no bound."""
 _WHOLE_BYTES, _WHOLE_RECORDS = 2 * 2**20, 20_000
 """The largest batch that is unpacked whole. Producers make none over 1 MB by default."""
 _LOG_APPEND_TIME = 1
-
-
-class Piece(NamedTuple):
-    """Some records of a batch, the offset of the last one, and their size once unpacked."""
-
-    records: list[Fetched]
-    offset: int
-    size: int
 
 
 class Unpacker:
@@ -42,19 +31,18 @@ class Unpacker:
 
     def pieces(self, batch: Any, raw: bytes) -> Iterator[Piece]:
         """`batch` is aiokafka's view of the bytes `raw`."""
-        (count,) = struct.unpack_from(">i", raw, _COUNT_AT)
+        (count,) = struct.unpack_from(">i", raw, COUNT_AT)
         plain = self._decompress(raw, batch.compression_type) if count <= _WHOLE_RECORDS else None
         if plain is None:
             yield from _stream(batch, raw, count)
         else:
-            records = list(batch if plain is raw else DefaultRecordBatch(plain))
-            yield Piece(records, batch.next_offset - 1, len(plain))
+            yield Piece(plain, count, batch.next_offset - 1)
 
     def _decompress(self, raw: bytes, codec: int) -> bytes | None:
         """Return the same batch without compression, or None if it would be too large."""
         if not codec:
             return raw if len(raw) <= _WHOLE_BYTES else None
-        packed = memoryview(raw)[_HEADER_BYTES:]
+        packed = memoryview(raw)[HEADER_BYTES:]
         if codec == _SNAPPY:
             body = memoryview(snappy_decode(bytes(packed)))
         else:
@@ -63,13 +51,11 @@ class Unpacker:
             except cramjam.DecompressionError:
                 return None
             body = self._buffer[:size]
-        header = bytearray(raw[:_HEADER_BYTES])
-        header[_CODEC_AT] &= ~DefaultRecordBatch.CODEC_MASK
-        return b"".join((header, body)) if len(body) <= _WHOLE_BYTES else None
+        return b"".join((raw[:HEADER_BYTES], body)) if len(body) <= _WHOLE_BYTES else None
 
 
 def _stream(batch: Any, raw: bytes, count: int) -> Iterator[Piece]:
-    with _open(raw[_HEADER_BYTES:], batch.compression_type) as body:
+    with _open(raw[HEADER_BYTES:], batch.compression_type) as body:
         for _ in range(count):
             size = _varint(body)
             record = _Record(body, size)
@@ -78,9 +64,9 @@ def _stream(batch: Any, raw: bytes, count: int) -> Iterator[Piece]:
             if batch.timestamp_type == _LOG_APPEND_TIME:
                 timestamp = batch.max_timestamp
             offset = batch.base_offset + _varint(record)
-            key, value = record.field(), record.field()
+            (key, _), (value, length) = record.field(), record.field()
             record.skip(record.left)  # Workers read no headers.
-            yield Piece([Message(key, value, offset, timestamp)], offset, size)
+            yield Piece.of(Record(key, value, offset, timestamp), length)
 
 
 def _open(packed: bytes, codec: int) -> IO[bytes]:
@@ -105,14 +91,13 @@ class _Record:
         for start in range(0, size, _WHOLE_BYTES):
             self.read(min(_WHOLE_BYTES, size - start))
 
-    def field(self) -> bytes | None:
-        """Read a key or a value. A negative size stands for null."""
+    def field(self) -> tuple[bytes | None, int]:
+        """Read a key or a value, with its length if it is cut short. A negative size is null."""
         if (size := _varint(self)) <= MAX_MESSAGE_BYTES:
-            return None if size < 0 else self.read(size)
-        start = Truncated(self.read(MAX_MESSAGE_BYTES + 1))
-        start.length = size
+            return None if size < 0 else self.read(size), 0
+        start = self.read(MAX_MESSAGE_BYTES + 1)
         self.skip(size - len(start))
-        return start
+        return start, size
 
 
 def _varint(source: IO[bytes] | _Record) -> int:

@@ -14,7 +14,7 @@ from streams.kafka.clients import explained
 from streams.kafka.lookup import count_partitions
 from streams.kafka.reading import read_partition
 from streams.settings import Connection
-from streams.worker.decoding import decode, to_array
+from streams.worker.parsing import RejectError, parse, points_in, to_array
 
 MOST_POINTS = 10_000
 """Only this many of a session's first points are kept."""
@@ -54,12 +54,14 @@ class _Session:
     segment: str | None = None
 
     def add(self, record: _Input, connection: Connection) -> None:
-        decoded = decode([record], connection.lane)
-        for message in decoded.messages:
-            self.parts.append(to_array(decoded.points, connection.lane)[: MOST_POINTS - self.size])
-            self.size += len(self.parts[-1])
-            self.player = self.player if message.player is None else str(message.player)
-            self.segment = self.segment if message.segment is None else str(message.segment)
+        try:
+            message = parse(record.key, record.value, connection.lane)
+        except RejectError:
+            return
+        self.parts.append(to_array(points_in(message)[: MOST_POINTS - self.size], connection.lane))
+        self.size += len(self.parts[-1])
+        self.player = self.player if message.player is None else str(message.player)
+        self.segment = self.segment if message.segment is None else str(message.segment)
 
 
 def lot(session: str) -> int:

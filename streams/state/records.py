@@ -41,9 +41,9 @@ class Part(msgspec.Struct, array_like=True, gc=False):
     started: int
     time: int
     """Kafka's times of its first and its latest message."""
-    due: int
-    """The partition time from which a message brings its next summary."""
-    due_events: int
+    due: int = 0
+    """The partition time from which a message brings its next summary; 0 until that is set."""
+    due_events: int = 0
     """The count of events that does so too."""
     peak: Peak | None = None
     ended: bool = False

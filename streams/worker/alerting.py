@@ -1,14 +1,14 @@
 """Choosing which looks become alerts, and whether each goes to the alert or the shadow topic."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from detector.interface import Looks
 from streams.lanes import Lane
 from streams.messages import Alert, Shadow, alert_id, join_label, split_label
 from streams.patterns.heads import Heads
 from streams.patterns.records import CLEARED
-from streams.worker.batch import Batch
+from streams.worker.batch import Arrival
 from streams.worker.drift.guard import DriftGuard
 
 
@@ -16,18 +16,19 @@ class Alerter:
     def __init__(self, lane: Lane, model: str, guard: DriftGuard) -> None:
         self._lane, self._model, self._guard = lane, model, guard
 
-    def alerts(self, batch: Batch, looks: Looks, heads: Heads) -> Iterator[tuple[int, Alert]]:
-        """Yield each with its upload. The caller marks the session before it asks for the next."""
+    def alerts(
+        self, looked: Sequence[Arrival], looks: Looks, heads: Heads
+    ) -> Iterator[tuple[Arrival, Alert]]:
+        """Yield each with its cause. The caller marks the session before it asks for the next."""
         live = [head for head in looks.patterns if not split_label(head)[0]]
         for look, matches in looks.matches():
-            upload = int(looks.uploads[look])
-            if not batch.partitions[upload].live:
+            if not (arrival := looked[look]).partition.live:
                 continue
-            session = batch.sessions[upload]
+            session = arrival.session
             rivals: dict[tuple[Shadow | None, str], list[int]] = {}
             for column in matches:  # Heads compete where their alerts would go; a trial runs alone.
                 head = looks.patterns[column]
-                shadow = self._route(batch, upload, head, heads, bool(looks.plain[look]))
+                shadow = self._route(arrival, head, heads, bool(looks.plain[look]))
                 rivals.setdefault((shadow, head if split_label(head)[0] else ""), []).append(column)
             for (shadow, trial), columns in rivals.items():
                 alerted = [
@@ -37,22 +38,20 @@ class Alerter:
                     or join_label(shadow, split_label(head)[1]) in session.alerted
                 ]
                 if (chosen := looks.new_alert(look, columns, alerted)) is not None:
-                    yield upload, self._alert(batch, looks, heads, look, chosen, columns, shadow)
+                    yield arrival, self._alert(arrival, looks, heads, look, chosen, columns, shadow)
 
-    def _route(
-        self, batch: Batch, upload: int, head: str, heads: Heads, plain: bool
-    ) -> Shadow | None:
+    def _route(self, arrival: Arrival, head: str, heads: Heads, plain: bool) -> Shadow | None:
         """Say why this head's alert goes to the shadow topic, or return None if it does not."""
-        session, now = batch.sessions[upload], batch.records[upload].timestamp
-        cleared = heads.waivers and heads.waives(CLEARED, self._lane, batch.name(upload), now)
+        session, now = arrival.session, arrival.time
+        cleared = heads.waivers and heads.waives(CLEARED, self._lane, arrival.name, now)
         if cleared or heads.exempts(session.player, now):
             return "exempt"
-        muted = self._guard.mutes(head, heads, batch.partitions[upload], session, plain)
+        muted = self._guard.mutes(head, heads, arrival.partition, session, plain)
         return "drift" if muted else split_label(head)[0]
 
     def _alert(
         self,
-        batch: Batch,
+        arrival: Arrival,
         looks: Looks,
         heads: Heads,
         look: int,
@@ -60,15 +59,11 @@ class Alerter:
         rivals: list[int],
         shadow: Shadow | None,
     ) -> Alert:
-        upload, head, t = int(looks.uploads[look]), looks.patterns[column], float(looks.t[look])
-        record, session, pattern = (
-            batch.records[upload],
-            batch.sessions[upload],
-            split_label(head)[1],
-        )
+        head, t = looks.patterns[column], float(looks.t[look])
+        session, pattern = arrival.session, split_label(head)[1]
         return Alert(
-            id=alert_id(self._lane, record.key or b"", session.first, join_label(shadow, pattern)),
-            session=batch.name(upload),
+            id=alert_id(self._lane, arrival.key, session.first, join_label(shadow, pattern)),
+            session=arrival.name,
             player=None if session.player is None else str(session.player),
             segment=None if session.segment is None else str(session.segment),
             pattern=pattern,
@@ -81,8 +76,8 @@ class Alerter:
             reference_version=heads.reference,
             evidence=looks.evidence(look, column, rivals),
             lane=self._lane,
-            partition=batch.partitions[upload].number,
-            offset=record.offset,
-            time=record.timestamp,
+            partition=arrival.partition.number,
+            offset=arrival.offset,
+            time=arrival.time,
             shadow=shadow,
         )

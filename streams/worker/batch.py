@@ -1,43 +1,92 @@
 """The messages that one step of the detector takes, with the sessions that they belong to."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detector.interface import Uploads
 from detector.points import POINT
-from streams.kafka.fetches import Fetched
 from streams.state.records import Session
+from streams.state.table import Admitted
+from streams.worker.decoding import Decoded
 from streams.worker.partition import Partition
 
+_POINT_BYTES = np.dtype((np.void, POINT.itemsize))
+"""NumPy joins records many times faster when it does not see their fields."""
 
-class Expiry(NamedTuple):
-    """Stands for the message that would have ended a session."""
 
+class Stretch(NamedTuple):
+    """Messages of one partition that have one partition time."""
+
+    partition: Partition
+    decoded: Decoded
+    admitted: Admitted
+
+
+class Arrival(NamedTuple):
+    """An upload's session, with the offset and the time of its message."""
+
+    partition: Partition
     key: bytes
+    session: Session
+    slot: int
     offset: int
-    timestamp: int
-    value: None = None
+    time: int
+
+    @property
+    def name(self) -> str:
+        return self.key.decode(errors="backslashreplace")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Batch:
-    """Uploads from any number of partitions. All lists but `ends` and `points` are [uploads]."""
+    """Uploads from any number of partitions. Few of them ever need to be an `Arrival`."""
 
-    partitions: list[Partition] = field(default_factory=list)
-    records: list[Fetched] = field(default_factory=list)
-    sessions: list[Session] = field(default_factory=list)
-    slots: list[int] = field(default_factory=list)
-    counts: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
-    points: list[memoryview] = field(default_factory=list)
+    uploads: Uploads
+    entered: Sequence[int]
+    """The uploads that began a visit."""
+    _arrival: Callable[[int], Arrival]
 
-    def uploads(self) -> Uploads:
-        ends = np.zeros(len(self.slots), np.bool_)
-        ends[self.ends] = True
-        slots, counts = np.array(self.slots, np.int64), np.array(self.counts, np.int64)
-        return Uploads(slots, counts, ends, np.frombuffer(bytearray().join(self.points), POINT))
+    @classmethod
+    def of(cls, stretches: Sequence[Stretch]) -> Self:
+        starts = [0, *accumulate(len(each.decoded.records) for each in stretches)]
+        points = np.concatenate([each.decoded.points.view(_POINT_BYTES) for each in stretches])
+        uploads = Uploads(
+            np.concatenate([each.admitted.slots for each in stretches]),
+            np.concatenate([each.decoded.counts for each in stretches]),
+            np.concatenate([each.decoded.ends for each in stretches]),
+            points.view(POINT),
+        )
 
-    def name(self, upload: int) -> str:
-        return (self.records[upload].key or b"").decode(errors="backslashreplace")
+        def arrival(upload: int) -> Arrival:
+            which = bisect_right(starts, upload) - 1
+            (partition, decoded, admitted), i = stretches[which], upload - starts[which]
+            key, session = partition.table.visitor(admitted.numbers.item(i))
+            offset, time = decoded.records.table.item(i)[:2]
+            return Arrival(partition, key, session, admitted.slots.item(i), offset, time)
+
+        pairs = zip(starts, stretches, strict=False)
+        entered = [start + i for start, each in pairs for i in each.admitted.entered]
+        return cls(uploads, entered, arrival)
+
+    @classmethod
+    def of_expired(
+        cls, partition: Partition, expired: Sequence[tuple[bytes, Session]], now: int
+    ) -> Self:
+        """An empty upload stands for the message that would have ended each open session."""
+        arrivals = [
+            Arrival(partition, key, session, session.state, session.last, now)
+            for key, session in expired
+            if isinstance(session.state, int)
+        ]
+        slots = np.array([each.slot for each in arrivals], np.int64)
+        uploads = Uploads(slots, 0 * slots, np.ones(len(slots), np.bool_), np.empty(0, POINT))
+        return cls(uploads, (), arrivals.__getitem__)
+
+    def arrivals(self, uploads: Sequence[int] | NDArray[np.int64]) -> list[Arrival]:
+        return list(map(self._arrival, np.asarray(uploads).tolist()))

@@ -1,15 +1,19 @@
 """Deciding which partitions commit or take a snapshot, and holding memory under its cap."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from streams.kafka.columns import Records
+from streams.kafka.fetches import Run
 from streams.observer import Observer
 from streams.settings import Settings
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
 
 _COMMITS_AT_ONCE = 16
+_MOST_OVER = 6000
+"""So many sessions may come in beyond `max_sessions`, before others are put away."""
 _SPREAD = 0.25
 """Snapshots that fall due together are spread over this share of `snapshot_seconds`."""
 
@@ -19,6 +23,24 @@ class Checkpointer:
         self._settings, self._metrics, self._observer = settings, metrics, observer
         self._pool = ThreadPoolExecutor(_COMMITS_AT_ONCE, "tapwatch-commit")
         self._rest_until = 0.0
+
+    def portions(
+        self, runs: Mapping[Partition, Run], partitions: Collection[Partition]
+    ) -> Iterator[dict[Partition, Records]]:
+        """Cut a fetch that would bring too many sessions into memory at once. Most stay whole."""
+        left = {partition: run.records for partition, run in runs.items()}
+        while left := {partition: records for partition, records in left.items() if records}:
+            held = sum(len(each.table) for each in partitions)
+            room = max(self._settings.max_sessions - held, 0) + _MOST_OVER
+            if (total := sum(map(len, left.values()))) <= room:
+                yield left
+                return
+            cuts = {
+                partition: partition.table.affordable(records, 1 + room * len(records) // total)
+                for partition, records in left.items()
+            }
+            yield {partition: left[partition][:cut] for partition, cut in cuts.items()}
+            left = {partition: left[partition][cut:] for partition, cut in cuts.items()}
 
     def due(self, partitions: Collection[Partition]) -> set[Partition]:
         """The partitions to snapshot: one that is overdue, which spreads the pauses, and as many

@@ -1,9 +1,12 @@
 """Partition time, which decides when sessions expire."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
-from streams.kafka.fetches import Fetched, Message
+import numpy as np
+
+from streams.kafka.columns import Records
 from streams.state.repairs import SKEW_MS
 
 _TICKS = 60
@@ -23,23 +26,20 @@ class Clock:
         """A session that was last seen before this time has ended."""
         return self.now - self._timeout - self._tick + 1
 
-    def cut(self, *parts: Sequence[Fetched]) -> Iterator[tuple[int, Sequence[Fetched]]]:
+    def cut(self, *parts: Records) -> Iterator[tuple[int, Records]]:
         """Split each part into stretches that have one partition time, and yield both.
 
         The time at which a session expires then depends on the topic, not on how it was fetched.
         """
         now = self.now
         for part in filter(None, parts):
-            times, start = [record.timestamp for record in part], 0
-            if (latest := max(times)) > (wall := int(time.time() * 1000)) + SKEW_MS:
-                part = list(_restamped(part, now or wall, wall + SKEW_MS))
-                latest = max(times := [record.timestamp for record in part])
-            if latest >= now + self._tick:
-                for index, stamp in enumerate(times):
-                    if stamp >= now + self._tick:
-                        if index > start:
-                            yield now, part[start:index]
-                        now, start = self._floor(stamp), index
+            if part.table["timestamp"].max() > (wall := int(time.time() * 1000)) + SKEW_MS:
+                part = _restamped(part, now or wall, wall + SKEW_MS)
+            latest, start = np.maximum.accumulate(part.table["timestamp"]), 0
+            while (index := int(latest.searchsorted(now + self._tick))) < len(part):
+                if index > start:
+                    yield now, part[start:index]
+                now, start = self._floor(int(latest[index])), index
             yield now, part[start:]
 
     def when_idle(self, until: int) -> int:
@@ -50,14 +50,13 @@ class Clock:
         return stamp - stamp % self._tick
 
 
-def _restamped(records: Sequence[Fetched], last: int, limit: int) -> Iterator[Fetched]:
+def _restamped(records: Records, last: int, limit: int) -> Records:
     """A record stamped past `limit` takes the time of the one before it.
 
     Believing it would end every open session, and then stop expiry until that time had come.
     """
-    for record in records:
-        if record.timestamp > limit:
-            yield Message(record.key, record.value, record.offset, last)
-        else:
-            last = record.timestamp
-            yield record
+    table = records.table.copy()
+    times = np.append(last, table["timestamp"])
+    believed = np.maximum.accumulate(np.arange(len(times)) * (times <= limit))
+    table["timestamp"] = times[believed[1:]]
+    return replace(records, table=table)

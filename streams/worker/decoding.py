@@ -1,171 +1,99 @@
-"""Fetched records to arrays. This is the only Python that runs for every point."""
+"""Fetched records to arrays. A kernel scans the ordinary ones, and the rest are parsed singly."""
 
-import json
-import struct
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from msgspec import UNSET
+from numpy.typing import NDArray
 
-from detector.points import ACTIONS, EVENT_TYPES, POINT, Points, map_code
-from streams.kafka.fetches import Fetched
+from detector.points import POINT, Points
+from streams.kafka.columns import Record, Records
 from streams.lanes import Lane
-from streams.messages import (
-    BARE_POINT,
-    MAX_KEY_BYTES,
-    MAX_MESSAGE_BYTES,
-    Message,
-    PositionMessage,
-    TouchMessage,
-)
+from streams.messages import Message
+from streams.worker.parsing import RejectError, parse, points_in, to_array
+from streams.worker.scanning import LEAST_POINT_BYTES, scan_touches
+from streams.worker.tokens import UNREAD
 
-Decode = Callable[[bytes], Message]
-_decode_touch = msgspec.json.Decoder(TouchMessage).decode
-_decode_position = msgspec.json.Decoder(PositionMessage).decode
-_ACTIONS = {name: int(code) for name, code in [(None, 0), *ACTIONS.items()]}
-_TYPES = {name: int(code) for name, code in [(None, 0), *EVENT_TYPES.items()]}
-_pack_touch = struct.Struct("=dddq4xBB2x").pack
-"""Packs the bytes of a `POINT` that has no `z`."""
-_FRAME_BYTES = 5
-"""Schema Registry's zero byte and four-byte id."""
+_PARSED_AT_ONCE = 256
+"""So few messages that their objects become arrays while they are still in the CPU's cache."""
 
 
-class RejectError(Exception):
-    """`reason` is one of a few words, fit for a metric's label. `detail` is for a person."""
-
-    def __init__(self, reason: str, detail: str) -> None:
-        self.reason, self.detail = reason, detail[:300]
+class Reject(NamedTuple):
+    record: Record
+    length: int
+    """Of its whole value."""
+    reason: str
+    detail: str
 
 
 @dataclass
 class Decoded:
     """Message `i` came in `records[i]`, and owns the next `counts[i]` points."""
 
-    records: list[Fetched] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    counts: list[int] = field(default_factory=list)
-    points: list[Any] = field(default_factory=list)
-    """A message that holds a single point in its own fields stands here as that point."""
-    rejects: list[tuple[Fetched, str, str]] = field(default_factory=list)
-    """Each refused record comes with its reason and detail."""
+    lane: Lane
+    records: Records
+    counts: NDArray[np.int64]
+    ends: NDArray[np.bool_]
+    labels: NDArray[np.int64]
+    """A digest of the player, the segment and the device that each names, or 0 for none."""
+    points: Points
+    rejects: list[Reject] = field(default_factory=list)
+
+    def parse(self, record: Record) -> Message:
+        return parse(record.key, record.value, self.lane)
 
 
-def decode(records: Iterable[Fetched], lane: Lane) -> Decoded:
-    decoded, read = Decoded(), _READERS[lane]
-    kept, messages, counts = decoded.records, decoded.messages, decoded.counts
-    points = decoded.points
-    for record in records:
-        try:
-            message = _parse(record.key, record.value, read)
-        except RejectError as error:
-            decoded.rejects.append((record, error.reason, error.detail))
-            continue
-        kept.append(record)
-        messages.append(message)
-        if message.points is None:
-            points.append(message)
-            counts.append(1)
-        else:
-            points += message.points
-            counts.append(len(message.points))
+def decode(records: Records, lane: Lane) -> Decoded:
+    decoded = scan(records, lane)
+    if len(unread := np.flatnonzero(decoded.counts == UNREAD)):
+        _complete(decoded, unread)
     return decoded
 
 
-def to_array(points: Sequence[Any], lane: Lane) -> Points:
-    """A null number becomes NaN."""
-    return _touches(points) if lane is Lane.TOUCHES else _positions(points)
+def scan(records: Records, lane: Lane) -> Decoded:
+    """Positions come from a server, in uploads, and are all left `UNREAD`."""
+    counts, labels = np.full(len(records), UNREAD), np.zeros(len(records), np.int64)
+    ends, points = np.zeros(len(records), np.bool_), np.empty(0, POINT)
+    if lane is Lane.TOUCHES:
+        size = int(records.table["value_size"].sum()) + len(records)
+        points = np.empty(size // LEAST_POINT_BYTES + 2, POINT)
+        out = (counts, ends, labels, np.empty(1, np.int64))
+        points = points[: scan_touches(records.octets, records.table, points, *out)]
+    return Decoded(lane, records, counts, ends, labels, points)
 
 
-def _touches(points: Sequence[Any]) -> Points:
-    try:
-        rows = [
-            _pack_touch(p.t, p.x, p.y, p.pointer or 0, _ACTIONS[p.action], _TYPES[p.type])
-            for p in points
-        ]
-    except struct.error:  # Some number is null, or is NaN in quotes.
-        for p in points:
-            p.t, p.x, p.y = (float("nan" if each is None else each) for each in (p.t, p.x, p.y))
-        return _touches(points)
-    return np.frombuffer(bytearray().join(rows), POINT)
+def _complete(decoded: Decoded, unread: NDArray[np.int64]) -> None:
+    """Put the points of the unread messages in their places, and take out the rejects."""
+    scanned = decoded.counts != UNREAD
+    pieces = np.split(unread, range(_PARSED_AT_ONCE, len(unread), _PARSED_AT_ONCE))
+    parsed = np.concatenate([_parse_some(decoded, rows) for rows in pieces], dtype=POINT)
+    if decoded.rejects:
+        kept = decoded.counts != UNREAD
+        decoded.records, decoded.counts = decoded.records[kept], decoded.counts[kept]
+        decoded.ends, decoded.labels = decoded.ends[kept], decoded.labels[kept]
+        scanned = scanned[kept]
+    if not len(decoded.points):
+        decoded.points = parsed
+    elif len(parsed):
+        places = np.cumsum(decoded.counts * scanned)[~scanned].repeat(decoded.counts[~scanned])
+        decoded.points = np.insert(decoded.points, places, parsed)
 
 
-def _positions(points: Sequence[Any]) -> Points:
-    array = np.zeros(len(points), POINT)
-    array["t"] = np.array([point.t for point in points], np.float64)
-    array["x"] = np.array([point.x for point in points], np.float64)
-    array["y"] = np.array([point.y for point in points], np.float64)
-    with np.errstate(over="ignore"):  # An overflow is infinite, and is dropped like NaN.
-        array["z"] = np.array([point.z for point in points], np.float64)
-    maps = [point.map for point in points]
-    codes = {name: name if isinstance(name, int) else map_code(name) for name in set(maps)}
-    array["pointer"] = np.array([codes[name] for name in maps], np.int64)
-    return array
-
-
-def _read_touch(value: bytes) -> TouchMessage:
-    message = _decode_touch(value)
-    if message.has_bare_point():
-        raise RejectError("invalid", BARE_POINT)
-    return message
-
-
-def _read_position(value: bytes) -> PositionMessage:
-    message = _decode_position(value)
-    if message.points is None:
-        if message.z is UNSET and message.x is not UNSET:
-            raise RejectError("invalid", "a position needs t, x, y and z")
-    elif message.map is not None:
-        for point in message.points:
-            if point.map is None:
-                point.map = message.map
-    return message
-
-
-_READERS: dict[Lane, Decode] = {
-    Lane.TOUCHES: _read_touch,
-    Lane.POSITIONS: _read_position,
-}
-
-
-def _parse(key: bytes | None, value: bytes | None, read: Decode) -> Message:
-    if not key or not value or len(key) > MAX_KEY_BYTES or len(value) > MAX_MESSAGE_BYTES:
-        raise _misfit(key, value)
-    try:
-        message = read(value)
-    except (ValueError, RecursionError):
-        message = _parse_dialects(value, read)
-    if message.points is None and (message.t is UNSET or message.x is UNSET or message.y is UNSET):
-        if not message.end or (message.x, message.y) != (UNSET, UNSET):
-            raise RejectError("invalid", "a message needs t, x and y, or points, or end")
-        message.points = []
-    return message
-
-
-def _misfit(key: bytes | None, value: bytes | None) -> RejectError:
-    if not key:
-        return RejectError("no_key", "the key must be the session id")
-    if not value:
-        return RejectError("not_json", "the value is empty")
-    limits = f"{MAX_KEY_BYTES} bytes of key and {MAX_MESSAGE_BYTES} of value"
-    return RejectError("too_large", f"the limits are {limits}")
-
-
-def _parse_dialects(value: bytes, read: Decode) -> Message:
-    """Read a Schema Registry frame, a byte order mark and bare NaN; or say what is wrong."""
-    body = value[_FRAME_BYTES:] if value[0] == 0 else value
-    try:
+def _parse_some(decoded: Decoded, rows: NDArray[np.int64]) -> Points:
+    points: list[Any] = []
+    facts, lengths = [], decoded.records.lengths
+    for record in decoded.records[rows]:
         try:
-            return read(body)
-        except msgspec.ValidationError:
-            raise
-        except msgspec.DecodeError:
-            return read(msgspec.json.encode(json.loads(body.decode("utf-8-sig"))))
-    except msgspec.ValidationError as error:
-        raise RejectError("invalid", str(error)) from None
-    except RecursionError:
-        raise RejectError("too_deep", "the JSON is nested too deeply") from None
-    except ValueError as error:
-        raise RejectError("not_json", str(error)) from None
+            message = parse(record.key, record.value, decoded.lane)
+        except RejectError as error:
+            length = lengths.get(record.offset, len(record.value or b""))
+            decoded.rejects.append(Reject(record, length, error.reason, error.detail))
+            facts.append((UNREAD, False, 0))
+            continue
+        points += (own := points_in(message))
+        # Python gives some integers one hash, so the names go in as text.
+        named = (message.player, message.segment, message.device)
+        labels = 0 if named == (None, None, None) else hash(repr(named)) | 1
+        facts.append((len(own), bool(message.end), labels))
+    decoded.counts[rows], decoded.ends[rows], decoded.labels[rows] = zip(*facts, strict=True)
+    return to_array(points, decoded.lane)

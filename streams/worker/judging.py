@@ -1,20 +1,19 @@
 """Running the detector over a batch, and handing on its alerts and summaries."""
 
 import time
-from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from detector.interface import UNJUDGED
 from streams.base.logs import Throttle
-from streams.kafka.fetches import Fetched
+from streams.kafka.columns import Records
 from streams.observer import Observer
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.worker.alerting import Alerter
-from streams.worker.batch import Batch, Expiry
-from streams.worker.decoding import decode, to_array
+from streams.worker.batch import Batch, Stretch
+from streams.worker.decoding import decode
 from streams.worker.drift.guard import DriftGuard
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
@@ -22,8 +21,6 @@ from streams.worker.summaries import Summariser
 from streams.worker.withdrawal import LateAlerts
 
 _EXPIRED_AT_ONCE = 2000
-_DECODED_AT_ONCE = 256
-"""So few messages that their objects become arrays while they are still in the CPU's cache."""
 
 
 class Judge:
@@ -49,68 +46,48 @@ class Judge:
         """Forget every session."""
         self.slots = self._scorer.new_sessions()
 
-    def admit(self, batch: Batch, partition: Partition, records: Sequence[Fetched]) -> None:
-        """Decode a stretch of records into the batch, or into the partition's rejects."""
-        for start in range(0, len(records), _DECODED_AT_ONCE):
-            self._admit(batch, partition, records[start : start + _DECODED_AT_ONCE])
-
-    def _admit(self, batch: Batch, partition: Partition, records: Sequence[Fetched]) -> None:
+    def admit(self, partition: Partition, records: Records) -> Stretch:
+        """Decode some records, and find their sessions. Rejects go to the partition's outbox."""
         decoded = decode(records, self._lane)
-        sessions, slots, ends = partition.table.admit(
-            decoded.records, decoded.messages, partition.clock.now
-        )
-        batch.ends += [len(batch.slots) + end for end in ends]
-        batch.partitions += [partition] * len(slots)
-        batch.records += decoded.records
-        batch.sessions += sessions
-        batch.slots += slots
-        batch.counts += decoded.counts
-        batch.points.append(to_array(decoded.points, self._lane).view(np.uint8).data)
+        admitted = partition.table.admit(decoded, partition.clock.now)
         if partition.live:
             self._metrics.consumed(len(records), len(decoded.points))
-            for record, reason, detail in decoded.rejects:
-                partition.outbox.reject(record, reason, detail)
-                self._metrics.rejected(reason)
-                self._rejected.warn(
-                    reason, lane=self._lane, partition=partition.number, offset=record.offset
-                )
+            for reject in decoded.rejects:
+                partition.outbox.reject(reject)
+                self._metrics.rejected(reject.reason)
+                place = {"partition": partition.number, "offset": reject.record.offset}
+                self._rejected.warn(reject.reason, lane=self._lane, **place)
+        return Stretch(partition, decoded, admitted)
 
     def expire(self, partition: Partition, clock: int, heads: Heads) -> None:
         """Move partition time on, and give the sessions that it ends their last look."""
         expired, now = partition.expire(clock), int(time.time() * 1000)
         while some := list(islice(expired, _EXPIRED_AT_ONCE)):
-            batch = Batch()
-            for key, session in some:
-                if isinstance(session.state, int):
-                    batch.ends.append(len(batch.slots))
-                    batch.partitions.append(partition)
-                    batch.records.append(Expiry(key, session.last, now))
-                    batch.sessions.append(session)
-                    batch.slots.append(session.state)
-                    batch.counts.append(0)
-            self.step(batch, heads)
+            self.step(Batch.of_expired(partition, some, now), heads)
 
     def step(self, batch: Batch, heads: Heads) -> None:
-        if not batch.slots:
+        if not len(batch.uploads.slots):
             return
-        looks = self._scorer.step(self.slots, batch.uploads(), heads.heads, self._budget)
-        self.guard.poll(looks, heads, batch.partitions, batch.sessions)
-        for upload, alert in self._alerter.alerts(batch, looks, heads):
-            record = batch.records[upload]
-            batch.partitions[upload].alert(record.key or b"", batch.sessions[upload], alert)
-            self.late.remember(alert, self.slots, batch.slots[upload])
+        looks = self._scorer.step(self.slots, batch.uploads, heads.heads, self._budget)
+        looked = batch.arrivals(looks.uploads)
+        self.guard.poll(looks, heads, looked)
+        for arrival, alert in self._alerter.alerts(looked, looks, heads):
+            arrival.partition.alert(arrival.key, arrival.session, alert)
+            self.late.remember(alert, self.slots, arrival.slot)
             if alert.shadow:
                 self._metrics.shadowed(alert.pattern, alert.shadow)
             else:
-                self._metrics.raised(alert.pattern, record.timestamp)
-        self._summariser.step(batch, looks, heads, self.slots)
+                self._metrics.raised(alert.pattern, arrival.time)
+        ended = batch.arrivals(np.flatnonzero(batch.uploads.ends))
+        entered = batch.arrivals(batch.entered)
+        self._summariser.step(entered, looked, ended, looks, heads, self.slots)
         self._metrics.looked(looks)
-        if self._observer and len(looks.uploads):
-            self._observer.looks(looks, [batch.name(upload) for upload in looks.uploads.tolist()])
-        for upload in batch.ends:
-            if batch.partitions[upload].live:
-                self._report_end(batch.name(upload), batch.slots[upload])
-            self.slots.close(batch.slots[upload])
+        if self._observer and looked:
+            self._observer.looks(looks, [each.name for each in looked])
+        for each in ended:
+            if each.partition.live:
+                self._report_end(each.name, each.slot)
+            self.slots.close(each.slot)
 
     def release(self, heads: Heads) -> None:
         """Raise the alerts that a burst of cheats, mistaken for drift, sent to shadow."""

@@ -5,12 +5,12 @@ import time
 
 import msgspec
 
-from streams.kafka.fetches import Fetched, Truncated
 from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.settings import Settings
 from streams.state import records
 from streams.state.records import Changes
+from streams.worker.decoding import Reject
 from streams.worker.spool import Spool
 
 REJECT_BYTES = 64 * 1024
@@ -48,15 +48,15 @@ class Outbox:
         key = f"{self._settings.lane}/{self._partition}".encode()
         self.outputs.append(Record(self._topics.segments, key, report, 0))
 
-    def reject(self, record: Fetched, reason: str, detail: str) -> None:
-        key, value = record.key, record.value
+    def reject(self, reject: Reject) -> None:
+        (key, value, offset, _), length, reason, detail = reject
         headers = {
             "reason": reason,
             "detail": detail.encode(errors="replace"),
-            "length": str(value.length if isinstance(value, Truncated) else len(value or b"")),
+            "length": str(length),
             "topic": self._settings.input_topic,
             "partition": str(self._partition),
-            "offset": str(record.offset),
+            "offset": str(offset),
         }
         key, value = key and key[:REJECT_BYTES], value and value[:REJECT_BYTES]
         self.outputs.append(Record(self._topics.rejects, key, value, headers=headers))

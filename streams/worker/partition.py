@@ -1,14 +1,12 @@
 """One input partition that this worker owns: how far it has come, and what it has yet to commit."""
 
 import time
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from detector.interface import Sessions
-from streams.kafka.fetches import Fetched
+from streams.kafka.columns import Records
 from streams.messages import Alert
 from streams.settings import Settings
 from streams.state import records
@@ -50,9 +48,9 @@ class Partition:
         moved = (self.offset, self.clock.now) != (saved.snapshot, saved.clock)
         return moved or bool(self.table.changed)
 
-    def cut(self, fetched: Sequence[Fetched]) -> Iterator[tuple[int, Sequence[Fetched]]]:
+    def cut(self, fetched: Records) -> Iterator[tuple[int, Records]]:
         """Yield stretches with their partition time. Each is wholly read again, or wholly new."""
-        split = bisect_left(fetched, self.changelog.offsets.emitted, key=attrgetter("offset"))
+        split = int(fetched.offsets.searchsorted(self.changelog.offsets.emitted))
         return self.clock.cut(fetched[:split], fetched[split:])
 
     def expire(self, now: int) -> Iterator[tuple[bytes, Session]]:

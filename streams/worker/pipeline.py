@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from itertools import zip_longest
 
 from streams.base.logs import log
+from streams.kafka.columns import Records
 from streams.kafka.fetches import Cursor, Fetch, Run
 from streams.kafka.metadata import Watch
 from streams.observer import Observer
@@ -66,14 +67,14 @@ class Pipeline:
         if anyone := next(iter(partitions), None):
             for record in self._judge.late.retractions(heads):
                 anyone.outbox.outputs.append(record)
-        self._score(runs, heads)
+        earlier = self._score_runs(runs, heads)
         snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
         snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}
         self._judge.release(heads)
         self._checkpointer.commit(partitions, snapshots)
         self._checkpointer.evict(partitions)
         self._report()
-        return {partition.number: partition.offset for partition in snapshots}
+        return {each.number: each.changelog.offsets.snapshot for each in earlier | snapshots}
 
     def take(self, numbers: set[int]) -> None:
         self.drop()
@@ -117,22 +118,34 @@ class Pipeline:
         self.take(self.assignment.owned)
         return {}
 
-    def _score(self, runs: Mapping[Partition, Run], heads: Heads) -> None:
-        """Each step of the detector takes one stretch from every partition. Most have only one."""
-        cuts = [partition.cut(run.records) for partition, run in runs.items()]
-        for stretches in zip_longest(*cuts):
-            batch = Batch()
-            for partition, stretch in zip(runs, stretches, strict=True):
-                if stretch is None:
-                    continue
-                clock, records = stretch
-                partition.move_to(records[0].offset)
-                partition.note_heads(self._model, heads.reference, heads.versions)
-                self._judge.expire(partition, clock, heads)
-                self._judge.admit(batch, partition, records)
-            self._judge.step(batch, heads)
+    def _score_runs(self, runs: Mapping[Partition, Run], heads: Heads) -> set[Partition]:
+        """Returns the partitions that took a snapshot midway, to make room for more sessions."""
+        partitions, saved = self.assignment.ready.values(), set()
+        for number, portion in enumerate(self._checkpointer.portions(runs, partitions)):
+            if number:
+                self._checkpointer.commit(partitions, due := self._checkpointer.due(partitions))
+                self._checkpointer.evict(partitions)
+                saved |= due
+            self._score(portion, heads)
         for partition, run in runs.items():
             partition.move_to(run.end)
+        return saved
+
+    def _score(self, portion: Mapping[Partition, Records], heads: Heads) -> None:
+        """Each step of the detector takes one stretch from every partition. Most have only one."""
+        for cuts in zip_longest(*(each.cut(records) for each, records in portion.items())):
+            stretches = []
+            for partition, cut in zip(portion, cuts, strict=True):
+                if cut is None:
+                    continue
+                clock, records = cut
+                partition.move_to(int(records.offsets[0]))
+                partition.note_heads(self._model, heads.reference, heads.versions)
+                self._judge.expire(partition, clock, heads)
+                stretches.append(self._judge.admit(partition, records))
+            self._judge.step(Batch.of(stretches), heads)
+        for partition, records in portion.items():
+            partition.move_to(int(records.offsets[-1]) + 1)
 
     def _continuous(self, fetch: Fetch) -> dict[Partition, Run]:
         """The runs that start where their partition stands. Faust may drop or repeat others."""

@@ -8,10 +8,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import cast
 
-import numpy as np
-
-from detector.interface import Uploads
-from detector.points import POINT
 from streams.base.logs import log
 from streams.kafka.metadata import Watch
 from streams.kafka.topics import TopicMetadata
@@ -25,6 +21,7 @@ from streams.worker.metrics import Metrics
 from streams.worker.pipeline import Pipeline
 from streams.worker.reloader import Reloader
 from streams.worker.summaries import Summariser
+from streams.worker.warming import warm_up
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class LaneRunner:
             self.settings, scorer, self.metrics, self.observer or Observer(), self.movable
         )
         with alongside(lambda: reloader.follow(stopping), stopping):
-            _warm_up(scorer, self.settings.budget)
+            warm_up(self.settings.lane, scorer, self.settings.budget)
             if not self._await_heads(reloader, stopping):
                 return reloader.successor
             tombstones = metadata.tombstone_seconds[self.settings.changelog_topic]
@@ -88,12 +85,6 @@ class LaneRunner:
             if stopping.wait(0.02):
                 return False
         return True
-
-
-def _warm_up(scorer: AnyScorer, budget: float) -> None:
-    """Load the kernels, or compile them, before there are partitions to hold up."""
-    sessions = scorer.new_sessions()
-    scorer.step(sessions, Uploads.of([np.zeros(0, POINT)], [sessions.open()]), {}, budget)
 
 
 @contextmanager

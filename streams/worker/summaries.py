@@ -1,6 +1,8 @@
 """Summing up sessions for the history: each at its end, and a long one at intervals too."""
 
 import math
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from streams.messages import split_label
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings
 from streams.state.records import Part, Peak
-from streams.worker.batch import Batch
+from streams.worker.batch import Arrival
 
 INTERVAL_MS = 600_000
 INTERVAL_EVENTS = 800
@@ -32,48 +34,55 @@ class Summariser:
             cure = "run `tapwatch topics create`, let workers write to the topic, and restart them"
             log.warning("sessions are not kept for the history", cause=self._obstacle, cure=cure)
 
-    def step(self, batch: Batch, looks: Looks, heads: Heads, sessions: Sessions) -> None:
-        """Call this once the batch's alerts are raised, and before its ended slots are closed."""
-        slots = batch.slots
-        latest = dict(zip(slots, range(len(slots)), strict=True))
-        earliest = dict(zip(reversed(slots), reversed(range(len(slots))), strict=True))
-        ended = {slots[upload] for upload in batch.ends}
-        looked = [slots[upload] for upload in looks.uploads.tolist()]
-        events = dict(zip(looked, looks.events.tolist(), strict=True))
-        peaks, due = _peaks(looks, looked, heads), []
-        for slot, upload in latest.items():
-            session, record = batch.sessions[upload], batch.records[upload]
-            if (part := session.part) is None or part.ended:
-                part = session.part = _open(batch, earliest[slot])
-            if record.value is not None:
-                part.time = record.timestamp
+    def step(
+        self,
+        entered: Sequence[Arrival],
+        looked: Sequence[Arrival],
+        ended: Sequence[Arrival],
+        looks: Looks,
+        heads: Heads,
+        sessions: Sessions,
+    ) -> None:
+        """Call this once a batch's alerts are raised, and before its ended slots are closed.
+
+        No other message can bring a summary: the first in each step of partition time `entered`.
+        """
+        slots, over = [each.slot for each in looked], {each.slot for each in ended}
+        events = dict(zip(slots, looks.events.tolist(), strict=True))
+        peaks, due = _peaks(looks, slots, heads), []
+        for slot, arrival in {each.slot: each for each in chain(entered, ended, looked)}.items():
+            session = arrival.session
+            # A session that a release without summaries saved may expire with no part.
+            part = session.part = session.part or Part(session.last, session.seen, session.seen)
+            if not part.due:
+                part.due, part.due_events = session.seen + INTERVAL_MS, INTERVAL_EVENTS
             if (peak := peaks.get(slot)) and (not part.peak or _margin(peak) > _margin(part.peak)):
                 part.peak = peak
-            part.ended, count = slot in ended, events.get(slot, 0)
+            part.ended, count = slot in over, events.get(slot, 0)
             if part.ended or session.seen >= part.due or count >= part.due_events:
                 part.due = _after(session.seen, part.due, INTERVAL_MS)
                 part.due_events = _after(count, part.due_events, INTERVAL_EVENTS)
-                if batch.partitions[upload].live and not self._obstacle:
-                    due.append((upload, part))
-        self._write(batch, due, heads, sessions)
+                if arrival.partition.live and not self._obstacle:
+                    due.append((arrival, part))
+        due.sort(key=lambda each: each[1].opened)
+        self._write(due, heads, sessions)
 
-    def _write(
-        self, batch: Batch, due: list[tuple[int, Part]], heads: Heads, sessions: Sessions
-    ) -> None:
-        slots = [batch.slots[upload] for upload, _ in due]
+    def _write(self, due: list[tuple[Arrival, Part]], heads: Heads, sessions: Sessions) -> None:
+        slots = [arrival.slot for arrival, _ in due]
         sketches = self._scorer.sketch(sessions, slots) if slots else []
-        for (upload, part), slot, sketch in zip(due, slots, sketches, strict=True):
+        for ((partition, key, session, slot, _, _), part), sketch in zip(
+            due, sketches, strict=True
+        ):
             if not (progress := sessions.summary(slot)).points:  # As when `end` is sent twice.
                 continue
-            session, record, peak = batch.sessions[upload], batch.records[upload], part.peak
-            partition, key = batch.partitions[upload], record.key or b""
+            peak = part.peak
             summary = SessionSummary(
                 lane=self._lane,
                 key=key,
                 partition=partition.number,
                 first=session.first,
                 opened=part.opened,
-                last=record.offset,
+                last=session.last,
                 started=part.started,
                 time=part.time,
                 player=_text(session.player),
@@ -96,13 +105,6 @@ class Summariser:
                 strokes=sketch.strokes,
             )
             partition.outbox.summary(key, encode_summary(summary))
-
-
-def _open(batch: Batch, upload: int) -> Part:
-    record, seen = batch.records[upload], batch.sessions[upload].seen
-    # A session that a release without summaries saved may expire before it has another message.
-    time = seen if record.value is None else record.timestamp
-    return Part(record.offset, time, time, seen + INTERVAL_MS, INTERVAL_EVENTS)
 
 
 def _peaks(looks: Looks, slots: list[int], heads: Heads) -> dict[int, Peak]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from detector.core.intrinsics import prefetch
 from detector.core.kernels import kernel
-from detector.core.strings import Strings, held
+from detector.core.strings import Strings, start_of
 from detector.interface import Uploads
 from detector.points import Action, EventType
 from detector.touch.features.faults import (
@@ -127,7 +127,7 @@ def _feed(
     for upload in range(len(slots)):
         _look_ahead(states, slots, upload, rows, spans)
         state, span = states[slots[upload]], spans[slots[upload]]
-        out = (*into, held(rows, span))
+        out = (*into, rows[start_of(span) :])
         start, stop = stop, stop + counts[upload]
         out[2][2] = upload
         if stop - start > 1 and is_resent(state, points[start:stop]):
@@ -316,8 +316,8 @@ def _close(state: Any, finger: int, out: Any) -> None:
 
 
 @kernel
-def _derive_type(path: Any, pressed: bool) -> int:
-    if not pressed:
+def _derive_type(path: Any, held: bool) -> int:
+    if not held:
         return _DRAG
     if len(path) == 1:
         return _CLICK

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.kernels import kernel
-from detector.core.strings import Strings, held, keep_last
+from detector.core.strings import Strings, keep_last, start_of
 from detector.interface import Uploads
 from detector.points import POINT, Action, EventType, Points
 from detector.touch.features.closing import Events, Records
@@ -79,7 +79,7 @@ def _extend(items: Any, spans: Any, slots: Any, table: Any, paths: Any, lengths:
         if np.isnan(lengths[i]):
             continue
         span, path = spans[slots[i]], paths[table[i].start : table[i].start + table[i].count]
-        steps, scale = held(items, span)[span.size :], 1 / _scale(lengths[i])
+        steps, scale = items[start_of(span) + span.size :], 1 / _scale(lengths[i])
         for k in range(len(path) - 1):
             steps[k].t = _half(min(path[k + 1, 0] - path[k, 0], _LONGEST_STEP_MS))
             steps[k].x = _half((path[k + 1, 1] - path[k, 1]) * scale)

@@ -13,6 +13,7 @@ from streams.messages import alert_id, join_label, split_label
 from streams.patterns.heads import Heads
 from streams.patterns.records import CLEARED, UNGUARDED
 from streams.state.records import Session
+from streams.worker.batch import Arrival
 from streams.worker.drift.votes import NO_SEGMENT, UNNAMED, Poll, Tally, Vote, voter_of
 from streams.worker.partition import Partition
 
@@ -25,20 +26,14 @@ class DriftGuard:
         self._lane, self._log = lane, log.bind(lane=lane)
         self._muted: dict[tuple[str, str], bool] = {}
 
-    def poll(
-        self,
-        looks: Looks,
-        heads: Heads,
-        partitions: Sequence[Partition],
-        sessions: Sequence[Session],
-    ) -> None:
+    def poll(self, looks: Looks, heads: Heads, looked: Sequence[Arrival]) -> None:
         """Take the votes of the sessions that these heads judge for the first time."""
         self._muted, muted, stamp = {}, set(), heads.stamp
-        for look, upload in enumerate(looks.uploads.tolist()):
-            if (session := sessions[upload]).polled == stamp:
+        for look, arrival in enumerate(looked):
+            if (session := arrival.session).polled == stamp:
                 continue
-            session.polled, voter = stamp, _voter(partitions[upload], session)
-            tallies = partitions[upload].drift.since(heads.reference).touch(session.segment_name)
+            session.polled, voter = stamp, _voter(arrival.partition, session)
+            tallies = arrival.partition.drift.since(heads.reference).touch(session.segment_name)
             for gone in tallies.keys() - looks.patterns:
                 del tallies[gone]
             scored = (looks.scores[look].tolist(), looks.thresholds[look].tolist())

@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -8,6 +7,7 @@ from jsonschema import Draft202012Validator
 
 from streams.cli import main
 from streams.commands.asyncapi import documents
+from streams.kafka.columns import Record, Records
 from streams.lanes import Lane
 from streams.worker.decoding import decode
 from tests.streams.test_reader import alert
@@ -47,8 +47,8 @@ def test_a_schema_accepts_what_a_worker_accepts(lane):
     schema = documents()[f"{lane}.schema.json"]
     Draft202012Validator.check_schema(schema)
     for value in VALUES:
-        record = SimpleNamespace(key=b"s", value=json.dumps(value).encode(), offset=0, timestamp=0)
-        accepted = not decode([record], lane).rejects
+        record = Record(b"s", json.dumps(value).encode(), 0, 0)
+        accepted = not decode(Records.of([record]), lane).rejects
         assert Draft202012Validator(schema).is_valid(value) == accepted, value
 
 

@@ -3,6 +3,8 @@ import tracemalloc
 import pytest
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
+from detector.errors import TapwatchError
+from streams.kafka.columns import ATTRIBUTES_AT, Records
 from streams.kafka.unpacking import Unpacker
 from streams.messages import MAX_MESSAGE_BYTES
 
@@ -24,8 +26,8 @@ def test_every_record_comes_out_as_it_went_in(codec, size):
     records = [(None, None), (b"", b""), *((b"key", bytes([n]) * size) for n in range(6))]
     found = list(pieces(codec, records))
     assert (len(found) == 1) == (size == 10)
-    assert [piece.offset for piece in found] == [piece.records[-1].offset for piece in found]
-    assert [(r.key, r.value, r.offset, r.timestamp) for each in found for r in each.records] == [
+    assert [piece.offset for piece in found] == [Records.join([p]).offsets[-1] for p in found]
+    assert list(Records.join(found)) == [
         (*record, offset, 1000 - offset) for offset, record in enumerate(records)
     ]
 
@@ -37,10 +39,23 @@ def test_a_huge_record_is_cut_short_in_bounded_memory_and_its_neighbours_are_who
     unread = pieces(codec, [(b"a", b"before"), (b"b", b" " * 30_000_000), (b"c", b"after")])
     tracemalloc.start()
     try:
-        before, huge, after = (record for piece in unread for record in piece.records)
+        before, huge, after = records = Records.join(list(unread))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert peak < 8_000_000
     assert (before.value, after.value) == (b"before", b"after")
-    assert (huge.key, len(huge.value), huge.value.length) == (b"b", MAX_MESSAGE_BYTES + 1, 3e7)
+    assert (huge.key, len(huge.value), records.lengths) == (b"b", MAX_MESSAGE_BYTES + 1, {1: 3e7})
+
+
+def test_the_brokers_own_stamp_replaces_the_producers():
+    (piece,) = pieces("lz4", [(b"a", b"1"), (b"b", b"2")])
+    data = bytearray(piece.data)
+    data[ATTRIBUTES_AT] |= 8
+    assert [each.timestamp for each in Records.join([piece._replace(data=data)])] == [1000, 1000]
+
+
+def test_a_record_that_overruns_its_batch_is_refused():
+    (piece,) = pieces("none", [(b"key", b"value")])
+    with pytest.raises(TapwatchError, match="damaged record"):
+        Records.join([piece._replace(data=piece.data[:-1])])

@@ -2,12 +2,14 @@ from contextlib import closing
 
 import pytest
 
-from streams.kafka.fetches import Message as Input
-from streams.messages import TouchMessage
+from streams.kafka.columns import Record, Records
+from streams.lanes import Lane
+from streams.messages import encode_message
 from streams.state.records import Stamp
 from streams.state.store import Store
 from streams.state.table import SessionTable
-from tests.streams.fakes import Totals
+from streams.worker.decoding import decode
+from tests.streams.fakes import Totals, touches
 
 
 class Saved:
@@ -17,10 +19,14 @@ class Saved:
         self.store, self.slots = store, Totals()
         self.table = SessionTable(store, self.slots)
 
+    def admit(self, records, clock):
+        return self.table.admit(decode(Records.of(records), Lane.TOUCHES), clock)
+
     def see(self, key, clock):
-        (session,), (slot,), _ = self.table.admit(
-            [Input(key, b"", clock, 0)], [TouchMessage()], clock
+        (number,), (slot,), _ = self.admit(
+            [Record(key, encode_message(touches(1)), clock, 0)], clock
         )
+        _, session = self.table.visitor(number)
         self.slots.slots[slot][0] += 1
         return session, self.slots.slots[slot][0]
 
@@ -62,3 +68,28 @@ def test_a_key_that_returns_after_expiry_is_a_new_session(saved):
     list(saved.table.expire(5))
     session, points = saved.see(b"key", 7)
     assert (session.first, points) == (7, 1)
+
+
+def test_many_sessions_keep_their_slots_labels_and_latest_messages(saved):
+    keys = [b"k" * (1 + number % 40) + b"%d" % number for number in range(500)]
+    fields = [{"player": "first"}, {}, {"player": "second"}, {"segment": "v2"}, {}]
+    values = [encode_message(touches(1), **each) for each in fields]
+    sent = [(key, value) for value in values for key in keys]
+    records = [Record(*each, offset, 7 + offset) for offset, each in enumerate(sent)]
+    slots = [slot for at in (0, 1250) for slot in saved.admit(records[at:][:1250], 1).slots]
+    assert slots == 5 * list(range(500))
+    saved.save()
+    stored = dict(saved.store.sessions())
+    for number, key in enumerate(keys):
+        session = stored[key]
+        assert (session.player, session.segment) == ("second", "v2")
+        assert (session.first, session.last) == (number, 2000 + number)
+        assert (session.part.started, session.part.time) == (7 + number, 2007 + number)
+
+
+def test_a_key_that_returns_after_its_end_is_a_new_session_even_within_a_fetch(saved):
+    values = [encode_message(touches(1), end=end) for end in (False, True, False, False)]
+    admitted = saved.admit([Record(b"key", value, n, 0) for n, value in enumerate(values)], 1)
+    assert (admitted.slots.tolist(), admitted.entered) == ([0, 0, 1, 1], [0, 2])
+    sessions = [saved.table.visitor(number)[1] for number in admitted.numbers[1:3]]
+    assert [(each.first, each.last, each.state) for each in sessions] == [(0, 1, None), (2, 3, 1)]

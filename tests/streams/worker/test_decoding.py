@@ -6,18 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detector.points import POINT, Action, EventType, are_positions, map_code
-from streams.kafka.fetches import Message as Input
+from streams.kafka.columns import Record, Records
 from streams.lanes import Lane
 from streams.messages import MAX_MESSAGE_BYTES, encode_message
-from streams.worker.decoding import decode, to_array
+from streams.worker.decoding import decode
 
 TAP = b'{"t": 1712, "x": 311.5, "y": 802, "action": "down"}'
 
 
 def read(value, key=b"session", lane=Lane.TOUCHES):
     value = value if isinstance(value, bytes | None) else json.dumps(value).encode()
-    decoded = decode([Input(key, value, 0, 0)], lane)
-    return decoded.rejects[0][1] if decoded.rejects else to_array(decoded.points, lane)
+    decoded = decode(Records.of([Record(key, value, 0, 0)]), lane)
+    return decoded.rejects[0].reason if decoded.rejects else decoded.points
 
 
 @pytest.mark.parametrize(
