@@ -8,10 +8,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils as _cgutils
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+cgutils: Any = _cgutils
 _INT, _BYTES = ir.IntType(32), cgutils.voidptr_t
 
 

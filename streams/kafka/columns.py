@@ -138,7 +138,7 @@ def _varint(data: Any, at: int) -> tuple[int, int]:
     """A zigzag-encoded number of variable length, and where it ends."""
     number = 0
     for shift in range(0, 64, 7):
-        byte, at = np.int64(data[np.uint64(at)]), at + 1
+        byte, at = data[np.uint64(at)], at + 1
         number |= (byte & 0x7F) << shift
         if byte < 0x80:
             break

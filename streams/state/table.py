@@ -144,7 +144,7 @@ class SessionTable:
             session = self.changed[key] = Session(first, state=self._slots.open())
         session.part = session.part or Part(record.offset, record.timestamp, record.timestamp)
         session.seen = clock
-        self._visits.slots[len(self._visitors)] = session.state
+        self._visits.slots[len(self._visitors)] = cast(int, session.state)
         self._visitors.append((key, session))
 
     def _settle(self) -> None:

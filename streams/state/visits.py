@@ -5,7 +5,7 @@ its further messages cost Python nothing.
 """
 
 import secrets
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +51,7 @@ class Visits:
 
     def latest(self, number: int) -> tuple[int, int]:
         """The offset and the time of a visit's latest message."""
-        return self._visits.item(number)[:2]  # type: ignore[no-any-return]
+        return cast(tuple[int, int], self._visits.item(number)[:2])
 
     def clear(self) -> None:
         self._used[:] = 0
@@ -112,7 +112,7 @@ def _note(data: Any, table: Any, labels: Any, ends: Any, start: int, *rest: Any)
     buckets, visits, keys, seed, used, numbers, noted = rest
     for i in range(start, len(table)):
         record = table[i]
-        at, size = np.int64(record.key), np.int64(record.key_size)
+        at, size = record.key, record.key_size
         bucket = _find(data, at, size, buckets, visits, keys, seed)
         number = np.int64(buckets[bucket])
         new = number == _EMPTY or visits[number].ended
@@ -137,7 +137,7 @@ def _note(data: Any, table: Any, labels: Any, ends: Any, start: int, *rest: Any)
 def _reach(data: Any, table: Any, most: int, *rest: Any) -> int:
     buckets, visits, keys, seed = rest
     for i in range(len(table)):
-        at, size = np.int64(table[i].key), np.int64(table[i].key_size)
+        at, size = table[i].key, table[i].key_size
         number = buckets[_find(data, at, size, buckets, visits, keys, seed)]
         most -= number == _EMPTY or visits[number].ended
         if most < 0:
@@ -149,5 +149,5 @@ def _reach(data: Any, table: Any, most: int, *rest: Any) -> int:
 def _fill(data: Any, count: int, buckets: Any, visits: Any, keys: Any, seed: int) -> None:
     """`data` is the keys as bytes. Of one key's visits, the latest takes its bucket."""
     for number in range(count):
-        at, size = 8 * np.int64(visits[number].key), np.int64(visits[number].size)
+        at, size = 8 * visits[number].key, visits[number].size
         buckets[_find(data, at, size, buckets, visits, keys, seed)] = number

@@ -13,7 +13,7 @@ _YOUNG_OBJECTS = 200_000
 
 def tune_memory() -> None:
     """Call it once the imports are done, and before threads start."""
-    gc.freeze()  # Full collections would otherwise walk all of torch, in the middle of a batch.
+    gc.freeze()  # Full collections would otherwise walk every module, in the middle of a batch.
     gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
     if platform.libc_ver()[0] == "glibc":
         for option, value in _MALLOC.items():

@@ -53,7 +53,7 @@ def scan_touches(data: Any, table: Any, points: Any, *out: Any) -> int:
     used = 0
     for i in range(len(table)):
         record = table[i]
-        at, stop = np.int64(record.value), np.int64(record.value + record.value_size)
+        at, stop = record.value, record.value + record.value_size
         counts[i], ends[i], labels[i] = UNREAD, False, 0
         if 0 < record.key_size <= MAX_KEY_BYTES and 0 < record.value_size <= MAX_MESSAGE_BYTES:
             at += 0 if byte(data, at) else FRAME_BYTES

@@ -23,7 +23,7 @@ _LOWER = 0x20
 
 _POWERS = np.array([float(10**n) for n in range(21)])
 _MOST_DIGITS, _EXACT = 18, 2**53
-_python_float = types.ExternalFunction(
+_python_float: Any = types.ExternalFunction(
     "PyOS_string_to_double", types.float64(types.uintp, types.uintp, types.uintp)
 )
 
