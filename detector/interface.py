@@ -199,6 +199,9 @@ class Scorer(Protocol[S, R, H]):
     def sketch(self, sessions: S, slots: Sequence[int]) -> list[Sketch]:
         """What is worth keeping of these sessions as they stand, in a few KB each."""
 
+    def shortlist(self, plays: Sequence[Play], head: H, budget: float) -> NDArray[np.int64]:
+        """The indices of all plays that `judge` would flag by this head alone, and maybe more."""
+
     def judge(self, plays: Sequence[Play], heads: Mapping[str, H], budget: float) -> Judgement:
         """Score past sessions. A sketch scores as its last look would have."""
 

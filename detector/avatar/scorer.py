@@ -16,7 +16,7 @@ from detector.avatar.windows import MODEL, describe_whole, embed_all, even_out
 from detector.core import references
 from detector.core.embeddings import Embeddings
 from detector.core.judging import describe_head, judge_sessions, upper_decile
-from detector.core.pooling import SPANS, Floats
+from detector.core.pooling import SPANS, Floats, Integers
 from detector.core.references import Human
 from detector.core.sketches import Play, Sketch, pack_embedding, pack_excerpt, points_of
 from detector.core.trajectory import to_trajectory
@@ -110,6 +110,9 @@ class AvatarScorer:
             )
             sketches.append(Sketch(embedding, pack_excerpt(retrace(look, rows))))
         return sketches
+
+    def shortlist(self, plays: Sequence[Play], head: Head, budget: float) -> Integers:
+        return np.arange(len(plays))
 
     def judge(self, plays: Sequence[Play], heads: Mapping[str, Head], budget: float) -> Judgement:
         views, in_force = embed_all(plays), list(heads.values())

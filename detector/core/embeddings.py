@@ -76,12 +76,16 @@ class Embeddings:
 
     def peaks(self, values: Floats) -> Floats:
         """Each session's highest of values [looks, ...]; minus infinity where it has none."""
+        if (self.counts == 1).all():  # As in a search. `reduceat` is slow on many short runs.
+            return np.array(values, np.float32)
         peaks = np.full((len(self), *values.shape[1:]), -np.inf, np.float32)
         peaks[self.counts > 0] = np.maximum.reduceat(values, np.flatnonzero(self.numbers == 1))
         return peaks
 
     def means(self, values: Floats) -> Floats:
         """Each session's mean of values [looks, ...]; zero where it has none."""
+        if (self.counts == 1).all():
+            return np.array(values, np.float32)
         sums = np.zeros((len(self), *values.shape[1:]), np.float32)
         sums[self.counts > 0] = np.add.reduceat(values, np.flatnonzero(self.numbers == 1))
         return np.asarray(sums.T / np.maximum(self.counts, 1), np.float32).T

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from cramjam import DecompressionError, zstd
@@ -57,6 +58,22 @@ Play = Points | Sketch
 """A whole session, or what was kept of one."""
 
 
+@dataclass(frozen=True)
+class Sketches(Sequence[Sketch]):
+    """Many without names, as columns. A search would spend seconds making an object of each."""
+
+    embeddings: Sequence[bytes]
+    excerpts: Sequence[bytes | None]
+
+    def __len__(self) -> int:
+        return len(self.embeddings)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return Sketches(self.embeddings[row], self.excerpts[row])
+        return Sketch(self.embeddings[row], self.excerpts[row] or b"")
+
+
 @cache
 def _record(dimensions: int) -> np.dtype[np.void]:
     header = [("format", "u1"), ("model", "S16"), ("resolution", "u1"), ("depth", "<u4")]
@@ -83,16 +100,31 @@ def embed_plays(
 ) -> Embeddings:
     """Take the embeddings that sketches have of this model, and `embed` the points of the rest."""
     record, prefix = _record(dimensions), bytes([FORMAT]) + model.encode() + bytes([resolution])
-    blobs = [play.embedding if isinstance(play, Sketch) else b"" for play in plays]
-    ready = np.array([len(b) == record.itemsize and b.startswith(prefix) for b in blobs], bool)
+    blobs = (
+        plays.embeddings
+        if isinstance(plays, Sketches)
+        else [play.embedding if isinstance(play, Sketch) else b"" for play in plays]
+    )
+    ready = np.fromiter(map(len, blobs), np.int64) == record.itemsize
+    ready &= np.array(blobs, f"S{len(prefix)}") == prefix  # This type cuts each one short.
     kept, rest = np.flatnonzero(ready), np.flatnonzero(~ready)
-    records = np.frombuffer(b"".join([blobs[i] for i in kept]), record)
-    pools, depths = records["pools"].astype(np.float32), records["depth"].astype(np.int64)
+    records = np.frombuffer(b"".join(compress(blobs, ready.tolist())), record)
+    pools, depths = widen(records["pools"]), records["depth"].astype(np.int64)
     sketched = Embeddings(pools, depths, np.ones(len(kept), np.int64))
     if not len(rest):
         return sketched
     read = embed([points_of(plays[i]) for i in rest.tolist()])
     return Embeddings.join([sketched, read]).select(np.argsort(np.concatenate([kept, rest])))
+
+
+def widen(halves: np.ndarray) -> Floats:
+    """Finite float16 as float32, exactly. numpy's own cast takes four times as long."""
+    bits = halves.view("<i2").astype(np.int32)
+    bits <<= 13
+    bits &= ~0x7000_0000  # The sign was extended into the exponent.
+    floats = bits.view(np.float32)
+    floats *= 2.0**112  # The difference between the two exponents' biases.
+    return floats
 
 
 def points_of(play: Play) -> Points:

@@ -13,7 +13,7 @@ from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers, distinct
 from detector.interface import DEFAULT_BUDGET
 from detector.touch.network.architecture import MACHINE, MACRO
-from detector.touch.network.metric import Whitened, Whitening
+from detector.touch.network.metric import Whitened, Whitening, pieces_of
 from detector.touch.network.priors import Priors
 
 T = TypeVar("T")
@@ -61,8 +61,9 @@ class Batch:
         values = np.zeros(self.pools.shape, np.float32)
         squares = np.zeros(self.pools.shape[:2], np.float32)
         for pool, scored in enumerate(distinct(self.depths).T):
-            if len(rows := np.flatnonzero(scored)):
-                part = whitening.of_pool(pool)(self.pools[rows, pool, None])
+            looks, own = np.flatnonzero(scored), whitening.of_pool(pool)
+            for rows in (looks[piece] for piece in pieces_of(len(looks)) if len(looks)):
+                part = own(self.pools[rows, pool, None])
                 values[rows, pool], squares[rows, pool] = part.values[:, 0], part.squares[:, 0]
         return Whitened(values, squares)
 

@@ -66,6 +66,10 @@ class Head(ABC):
             return scores
         return self.negatives.silence(batch.whitened(self.reference.whitening), scores)
 
+    def ceiling(self, batch: Batch) -> Floats:
+        """[looks, SPANS]: what `score` cannot pass. Some heads know that without whitening."""
+        return self._score(batch)
+
     def peaks(self, sessions: Embeddings) -> Floats:
         """Each session's highest score."""
         return sessions.peaks(self.score(Batch.of(sessions)).max(1))
@@ -88,6 +92,10 @@ class PatternHead(Head):
     def threshold(self, budget: float) -> float:
         return calibration.threshold(budget, self.expected)
 
+    def ceiling(self, batch: Batch) -> Floats:
+        raw = self.reference.whitening.ceiling(batch.pools, self.direction[0])
+        return self.calibration.discounted(raw, batch.discounts)
+
     def _score(self, batch: Batch) -> Floats:
         whitening = self.reference.whitening
         raw = whitening.project(batch.whitened(whitening), self.direction)[..., 0]
@@ -104,6 +112,9 @@ class MacroHead(Head):
 
     rank = Rank.SHIPPED
     number: int
+
+    def ceiling(self, batch: Batch) -> Floats:
+        return score_macros(self.reference, batch, lambda: np.full(1, np.inf, np.float32))
 
     def _score(self, batch: Batch) -> Floats:
         names, scores = batch.once(self.reference, lambda: self._score_any(batch))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import exp, expm1, inf, sinh
 
 _NEARLY_NONE = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wording:
     """`sentence` holds the value at `{}`. `read` undoes the scale that the feature is kept on."""
 
@@ -21,8 +22,7 @@ class Wording:
 
     def say(self, value: float, low: float, high: float, whose: str = "players") -> str | None:
         """Return None where there is no difference that a reader would call one."""
-        own, *usual = (float(f"{round(max(self.read(x), 0), 1):.2g}") for x in (value, low, high))
-        least, most = min(usual), max(usual)
+        own, (least, most) = _rounded(self, value), _range(self, low, high)
         if 0.85 * least <= own <= 1.15 * most or (
             self.below < inf and own > min(self.below, least)
         ):
@@ -34,6 +34,17 @@ class Wording:
         if self.below < inf:
             players = f"at least {least:g}"
         return f"{said}; {whose}: {players}{self.unit}"
+
+
+def _rounded(wording: Wording, value: float) -> float:
+    return float(f"{round(max(wording.read(value), 0), 1):.2g}")
+
+
+@lru_cache(maxsize=1024)
+def _range(wording: Wording, low: float, high: float) -> tuple[float, float]:
+    """A reference's ranges are the same at every alert."""
+    ends = _rounded(wording, low), _rounded(wording, high)
+    return min(ends), max(ends)
 
 
 def _time(sentence: str, floor: float = 10, none: str | None = None) -> Wording:

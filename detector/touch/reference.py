@@ -19,6 +19,7 @@ FOLDS = 5
 """Folds are by player. With fewer players than folds, they are by session."""
 MOST_SUSPECTS = 0.15
 """The share of a reference that may be set aside as unlabelled cheats."""
+_SHARES = np.array([[0.02, 0.98], [0.125, 0.875]])
 
 
 @dataclass(frozen=True)
@@ -139,10 +140,13 @@ class Reference:
     @cached_property
     def usual(self) -> Floats:
         """[2, 2, D]: in each feature's unit, the ranges of 96% and 75% of windows that have it."""
-        windows = self.humans.windows
-        present = np.where((windows == 0) & windows.any(0), np.nan, windows)
-        ranges = np.nanquantile(present, [[0.02, 0.98], [0.125, 0.875]], axis=0)
-        return self.model.network.restore(ranges.astype(np.float32))
+        ranges = [
+            np.interp(_SHARES * (len(values) - 1), np.arange(len(values)), np.sort(values))
+            for values in (
+                row[row != 0] if row.any() else row for row in self.humans.windows.T.copy()
+            )
+        ]  # These are quantiles, which numpy's own function takes five times as long to find.
+        return self.model.network.restore(np.stack(ranges, -1, dtype=np.float32))
 
     def _whiten(self, sessions: np.ndarray) -> Whitening:
         """Long sessions, and players with many, count for more, but not in proportion."""

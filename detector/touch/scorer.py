@@ -44,6 +44,7 @@ from detector.touch.sessions import TouchSessions
 from detector.touch.shipped import shipped_heads, without_machines
 
 _KIND = "reference"
+_ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
@@ -134,11 +135,12 @@ class TouchScorer:
         """Half a session's cluster embedding, and half the way in which it differs from people."""
         embedded = self.embed(sessions)
         pools = embedded.pools[:, 1:]
-        weights = 0.7 + np.tanh(pools[..., MACHINE, None] / 2) / 2  # Machines count most.
+        odds = pools[..., MACHINE, None]  # Machines count most: this is 0.2 more than its sigmoid.
+        weights = np.asarray(0.7 + np.tanh(odds / 2) / 2, np.float32)
         totals = np.where(
             embedded.counts[:, None] > 0, embedded.means(weights.sum(1)), np.float32(np.nan)
         )
-        means = embedded.means((pools * weights).sum(1)) / totals
+        means = embedded.means((weights.mT @ pools)[:, 0]) / totals
         whitened = self._generic.whitening.of_pool(1)(means[:, None]).values[:, 0]
         return np.asarray(unit(np.hstack([unit(means[:, CLUSTER_EMBEDDING]), unit(whitened)])))
 
@@ -157,6 +159,13 @@ class TouchScorer:
             strokes = session_log(sessions.recent_strokes[slot], sessions.logs[slot]).to_bytes()
             sketches.append(Sketch(embedding, excerpt, strokes=strokes))
         return sketches
+
+    def shortlist(self, plays: Sequence[Play], head: Head, budget: float) -> Integers:
+        if head.rank is Rank.ANOMALY:  # Its ceiling is its score, which `judge` would repeat.
+            return np.arange(len(plays))
+        embedded = self.embed(plays)
+        highest = embedded.peaks(head.ceiling(Batch.of(embedded)).max(1))
+        return np.flatnonzero(highest > head.threshold(budget) - _ROUNDING)
 
     def judge(self, plays: Sequence[Play], heads: Mapping[str, Head], budget: float) -> Judgement:
         embedded, in_force = self.embed(plays), list(heads.values())

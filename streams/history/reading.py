@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from detector.core.sketches import Sketch
+from detector.core.sketches import Sketch, Sketches
 from detector.interface import DEFAULT_BUDGET
 from streams.history.conditions import ANY, of_alerts, of_sessions, of_summaries
 from streams.history.conditions import Where as Where
@@ -47,7 +47,7 @@ class Page(NamedTuple):
 
     ids: Sequence[int]
     session_ids: Sequence[int]
-    sketches: list[Sketch]
+    sketches: Sequence[Sketch]
 
 
 class History:
@@ -111,7 +111,7 @@ class History:
         query = query.where(sa.func.length(summaries.c.embedding) > 0, *of_summaries(where))
         for rows in self._pages(query):
             ids, session_ids, embeddings, found = zip(*rows, strict=True)
-            yield Page(ids, session_ids, list(map(Sketch, embeddings, (e or b"" for e in found))))
+            yield Page(ids, session_ids, Sketches(embeddings, found))
 
     def alerts(
         self, where: Where = ANY, limit: int | None = None, evidence: bool = False

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +23,7 @@ from streams.patterns.heads import AnyScorer, Heads
 T = TypeVar("T")
 
 _THREADS = 2
-"""Reading is about a third of the work, so more would wait for it."""
+"""Reading is a fifth to a half of the work, so more would mostly wait for it."""
 
 
 class Match(NamedTuple):
@@ -45,12 +45,18 @@ class Search:
 
     def flagged(self, heads: Heads, label: str, budget: float) -> list[Match]:
         """The sessions that one of the heads flags, at the threshold that workers give it."""
-        alone, share = {label: heads.heads[label]}, budget / len(heads.heads)
+        head, share = heads.heads[label], budget / len(heads.heads)
+
+        def judge(plays: Sequence[Sketch]) -> list[tuple[int, float, float]]:
+            rows = self.scorer.shortlist(plays, head, share)
+            chosen = plays if len(rows) == len(plays) else [plays[row] for row in rows.tolist()]
+            found = self.scorer.judge(chosen, {label: head}, share)
+            passed = np.flatnonzero(found.passed[:, 0] & found.judged).tolist()
+            return [(rows.item(i), found.scores.item(i), found.limits.item(0)) for i in passed]
+
         best: dict[int, Match] = {}
-        pages = self.history.scan(self.where, self.scorer.model)
-        for page, found in _scored(pages, lambda plays: self.scorer.judge(plays, alone, share)):
-            for row in np.flatnonzero(found.passed[:, 0] & found.judged).tolist():
-                score, threshold = float(found.scores[row, 0]), float(found.thresholds[row, 0])
+        for page, flagged in _scored(self.history.scan(self.where, self.scorer.model), judge):
+            for row, score, threshold in flagged:
                 _keep(best, Match(score, page.session_ids[row], page.ids[row], threshold))
         alerted = {each.session: each for each in self._alerted(heads, label)}
         return sorted((alerted | best).values(), reverse=True)
@@ -98,7 +104,9 @@ class Search:
             return [Match(row.score, row.id, None, row.threshold) for row in db.execute(query)]
 
 
-def _scored(pages: Iterable[Page], score: Callable[[list[Sketch]], T]) -> Iterator[tuple[Page, T]]:
+def _scored(
+    pages: Iterable[Page], score: Callable[[Sequence[Sketch]], T]
+) -> Iterator[tuple[Page, T]]:
     """Score pages on other threads, while this one reads the next."""
     waiting: deque[tuple[Page, Future[T]]] = deque()
     with ThreadPoolExecutor(_THREADS, "tapwatch-search") as pool:

@@ -115,6 +115,9 @@ class AddingScorer:
     def sketch(self, sessions, slots):
         return [sketch_of(sessions.slots[slot][1]) for slot in slots]
 
+    def shortlist(self, plays, head, budget):
+        return np.flatnonzero([_total(play) + END_BONUS > head / 2 for play in plays])
+
     def judge(self, plays, heads, budget):
         totals = [_total(play) + END_BONUS for play in plays]
         judged = np.ones(len(plays), bool)

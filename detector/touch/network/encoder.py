@@ -91,7 +91,8 @@ class Encoder(nn.Module):
         context = torch.cat([values[..., self._inputs], has_features[..., self._optional]], 2)
         read = self.path(self.within.unrolled(steps).T)
         read = torch.cat([torch.zeros(1, self.path.out_features, device=read.device), read])
-        tokens = self.context(context) + self.types(types) + nn.functional.embedding(paths, read)
+        tokens = self.context(context.flatten(0, 1)).view(-1, WINDOW, self.architecture.width)
+        tokens = tokens + self.types(types) + nn.functional.embedding(paths, read)
         summary = [self.across.mean(tokens), mean[:, self._inputs], spread[:, self._inputs], series]
         return torch.cat([self.output(torch.cat(summary, 1)), mean, spread, series], 1)
 

@@ -65,29 +65,36 @@ class EventTransformer(nn.Module):
         self.layers = nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens, hidden, last = self._until_last(tokens)
-        return tokens + last(hidden)
+        rows, hidden, last = self._until_last(tokens)
+        return (rows + last(hidden)).view_as(tokens)
 
     def mean(self, tokens: Tensor) -> Tensor:
         """The mean of its output over events. That comes before the last map, which is linear."""
-        tokens, hidden, last = self._until_last(tokens)
-        return tokens.mean(1) + last(hidden.mean(1))
+        *parts, last = self._until_last(tokens)
+        rows, hidden = (each.view(-1, tokens.shape[1], each.shape[1]).mean(1) for each in parts)
+        return rows + last(hidden)
 
     def _until_last(self, tokens: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor], Tensor]]:
-        tokens = tokens + self.positions[: tokens.shape[1]]
+        events, width = tokens.shape[1:]
+        rows = (tokens + self.positions[:events]).view(-1, width)
         *earlier, last = self.layers.layers
         for layer in earlier:
-            tokens, hidden = _mix(layer, tokens)
-            tokens = tokens + layer.linear2(hidden)
-        return *_mix(last, tokens), last.linear2
+            rows, hidden = _mix(layer, rows, events)
+            rows = rows + layer.linear2(hidden)
+        return *_mix(last, rows, events), last.linear2
 
 
-def _mix(layer: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
-    """What the layer computes. Its own way is slower on heads as narrow as these."""
-    attention = layer.self_attn
-    parts = linear(layer.norm1(tokens), attention.in_proj_weight, attention.in_proj_bias)
-    heads = torch.unflatten(parts, 2, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
-    queries, keys, values = heads.unbind()
-    mixed = scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
-    tokens = attention.out_proj(mixed) + tokens
-    return tokens, layer.linear1(layer.norm2(tokens)).relu()
+def _mix(layer: Any, rows: Tensor, events: int) -> tuple[Tensor, Tensor]:
+    """What the layer computes of [batch * events, width], up to its last map.
+
+    Its own way is slower on heads as narrow as these.
+    """
+    attention, normed = layer.self_attn, layer.norm1(rows)
+    shape, width = (-1, events, attention.num_heads, attention.head_dim), attention.embed_dim
+    maps = (torch.split(each, width) for each in (attention.in_proj_weight, attention.in_proj_bias))
+    queries, keys, values = (
+        linear(normed, *pair).view(shape).transpose(1, 2) for pair in zip(*maps, strict=True)
+    )
+    mixed = scaled_dot_product_attention(queries, keys, values).transpose(1, 2).reshape(-1, width)
+    rows = attention.out_proj(mixed) + rows
+    return rows, layer.linear1(layer.norm2(rows)).relu()

@@ -15,8 +15,6 @@ Array: TypeAlias = Any
 
 BEND = 6.0
 """Standard deviations past which a dimension grows only logarithmically."""
-_VECTORS_AT_ONCE = 160
-"""So few that they stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +50,8 @@ class Whitening:
         return _bend(pools - self.centre, self.scale)
 
     def __call__(self, pools: Array) -> Whitened:
-        xp, step = _library(pools), _VECTORS_AT_ONCE
-        starts = range(0, max(len(pools), 1), step)
-        pieces = [self._rotate(self.standardise(pools[at : at + step])) for at in starts]
+        xp = _library(pools)
+        pieces = [self._rotate(self.standardise(pools[rows])) for rows in pieces_of(len(pools))]
         values = xp.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         return Whitened(values, xp.linalg.vecdot(values, values))
 
@@ -76,8 +73,25 @@ class Whitening:
         residual = (whitened.squares[..., None] - along * along).clip(0)
         return along / _library(along).sqrt(self.regulariser[0] + self.regulariser[1] * residual)
 
+    def ceiling(self, pools: Array, direction: Array) -> Array:
+        """[looks, pools]: a cheap upper bound of `project`, along one direction [pools, D].
+
+        It leaves out the residual, and the bend, which takes at most z^3 / 6 BEND^2 off a value z.
+        """
+        xp, weights = _library(pools), (self.matrix @ direction[..., None])[..., 0]
+        linear, cubic = weights / self.scale, abs(weights) / (6 * BEND**2 * self.scale**3)
+        along = [
+            xp.linalg.vecdot(each, linear) + xp.linalg.vecdot(abs(each) * each * each, cubic)
+            for each in (pools[rows] - self.centre for rows in pieces_of(len(pools), 64))
+        ]
+        return xp.concatenate(along).clip(0) / xp.sqrt(self.regulariser[0])
+
     def _rotate(self, standardised: Array) -> Array:
-        return _by_pool(standardised, self.matrix)
+        """By halves, which skips a quarter of the matrix that is all zeros."""
+        half = standardised.shape[-1] // 2
+        first = _by_pool(standardised[..., :half], self.matrix[:, :half, :half])
+        second = _by_pool(standardised, self.matrix[..., half:])
+        return _library(first).concatenate([first, second], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -99,22 +113,28 @@ class Metric:
         xp, scarcity = _library(humans), 8 / players
         weights = weights / weights.sum(0)
         centre = _weighted_sum(weights, humans)
-        offsets = humans - centre
-        floor, ridge = xp.exp(self.floor), xp.exp(self.ridge)
-        scale = xp.sqrt(_weighted_sum(weights, offsets * offsets) + floor[0] + scarcity * floor[1])
-        rows = (_bend(offsets, scale) * xp.sqrt(weights)[..., None]).swapaxes(0, 1)
+        floor, ridge, pieces = xp.exp(self.floor), xp.exp(self.ridge), pieces_of(len(humans))
+        variance = sum(_weighted_sum(weights[at], (humans[at] - centre) ** 2) for at in pieces)
+        scale = xp.sqrt(variance + floor[0] + scarcity * floor[1])
+        bent = (_bend(humans[at] - centre, scale) * xp.sqrt(weights[at, :, None]) for at in pieces)
+        covariance = sum(rows.mT @ rows for rows in (each.swapaxes(0, 1) for each in bent))
         clients = self.clients / scale[..., None]
         prior = xp.diag(ridge[0] + scarcity * ridge[1] + 0.01)
         prior = prior + (0.2 + scarcity) * self.factors @ self.factors.T
-        lower = xp.linalg.cholesky(rows.mT @ rows + clients @ clients.mT + prior)
+        lower = xp.linalg.cholesky(covariance + clients @ clients.mT + prior)
         matrix = xp.linalg.inv(lower.mT)
         return Whitening(centre, scale, matrix, xp.exp(self.regulariser), xp.exp(self.shrinkage))
 
 
 def unit(vectors: Array) -> Array:
     """Scale vectors [..., D] to a length of one. Zero stays zero."""
-    lengths = _library(vectors).linalg.vector_norm(vectors, axis=-1, keepdims=True)
-    return vectors / lengths.clip(1e-12)
+    xp = _library(vectors)
+    return vectors / xp.sqrt(xp.linalg.vecdot(vectors, vectors).clip(1e-24))[..., None]
+
+
+def pieces_of(looks: int, size: int = 256) -> list[slice]:
+    """At least one piece, and each so small that it stays in the processor's cache."""
+    return [slice(at, at + size) for at in range(0, max(looks, 1), size)]
 
 
 def _library(array: Array) -> Any:

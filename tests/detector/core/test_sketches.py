@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.core.sketches import MOST_POINTS, pack_excerpt, unpack_excerpt
+from detector.core.sketches import MOST_POINTS, pack_excerpt, unpack_excerpt, widen
 from detector.errors import FormatError
 from detector.points import HUMAN, Action
 from replay.data.simulator import play
@@ -44,3 +44,9 @@ def test_a_damaged_or_newer_excerpt_is_refused():
         unpack_excerpt(packed[:-5])
     with pytest.raises(FormatError, match="upgrade"):
         unpack_excerpt(b"\x09" + packed[1:])
+
+
+def test_every_finite_half_is_widened_exactly():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = halves[np.isfinite(halves)]
+    assert widen(finite).tobytes() == finite.astype(np.float32).tobytes()

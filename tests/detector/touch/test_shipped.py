@@ -79,6 +79,25 @@ def test_pools_that_are_not_whitened_yet_change_no_score(touch, simulated, game_
     np.testing.assert_allclose(*scores, atol=1e-3)
 
 
+@pytest.mark.parametrize("own_reference", [True, False])
+def test_a_shortlist_drops_the_humans_and_no_ceiling_is_under_its_score(
+    touch, simulated, game_reference, own_reference
+):
+    reference = game_reference if own_reference else None
+    plays = simulated(HUMAN, 40, 3) + simulated("tap-macro", 10) + simulated("path-bot", 10)
+    heads = touch.shipped_heads(reference)
+    heads["own"] = touch.fit(simulated("tap-macro", 5, 2), reference)
+    played = touch.embed(plays)
+    noise = np.random.default_rng(0).standard_t(2, played.pools.shape).astype(np.float32)
+    for name, head in heads.items():
+        for batch in (Batch.of(played), Batch(played.pools + noise, played.depths)):
+            assert (head.ceiling(batch) >= head.score(batch) - 1e-3).all()
+        flagged = np.flatnonzero(touch.judge(plays, {name: head}, DEFAULT_BUDGET).passed)
+        listed = touch.shortlist(plays, head, DEFAULT_BUDGET)
+        assert set(flagged) <= set(listed)
+        assert name == ANOMALY or (listed < 40).sum() <= 4
+
+
 def test_a_session_is_located_by_its_stretches_that_are_most_like_a_machine(touch, monkeypatch):
     windows = np.random.default_rng(0).normal(size=(2, len(touch.network.dimensions))).astype("f4")
     windows[:, MACHINE] = 9, -9
