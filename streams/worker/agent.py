@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 import faust
+from faust.tables import TableManager
 
 from streams.base.logs import log
 from streams.kafka.fetches import Fetch
@@ -25,6 +26,11 @@ _REBUILD_SECONDS = 60
 
 class _ConsumeOnly(faust.App.BootStrategy):  # type: ignore[valid-type,misc]
     enable_kafka_producer = False
+
+
+class _NoTables(TableManager):
+    async def sleep(self, *_: Any, **__: Any) -> None:
+        """Faust would wait a second at every start, for tables to be declared."""
 
 
 class _App(faust.App):
@@ -120,6 +126,7 @@ class Agent:
             settings.group,
             loop=asyncio.get_running_loop(),
             datadir=settings.state_dir / f"faust-{settings.lane}",
+            TableManager=_NoTables,
             web_enabled=False,
             topic_allow_declare=False,
             topic_disable_leader=True,
