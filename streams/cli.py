@@ -1,5 +1,7 @@
 """The `tapwatch` command. A subcommand's module is imported only when it is run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -39,6 +41,9 @@ for _table in sorted(Path(__file__).parents[1].glob("*/tapwatch-commands.toml"))
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # The process is the command's own.
+        gc.set_threshold(100_000, 2, 2)  # Imports make a million objects, and no garbage.
+        atexit.register(gc.freeze)  # Nor need they be searched for any on the way out.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     chosen = (sys.argv[1:] if arguments is None else arguments)[:1]

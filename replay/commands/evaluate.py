@@ -71,7 +71,7 @@ def evaluate(
         run_study(sets[avatars[0]], seed=seed, report=report, simulated=avatars[0] == "arena")
         return
 
-    # torch is slow to import: refuse bad input first.
+    # It is slow to import: refuse bad input first.
     from replay.evaluation.touch.study import Options, Study
 
     options = Options(

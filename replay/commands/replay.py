@@ -115,7 +115,7 @@ def replay(
         page = stack.enter_context(create_file(report / REPORT_NAME)) if report else None
         lines = stack.enter_context(create_file(alerts)) if alerts else None
 
-        from replay.playback.driver import play  # torch is slow to import: refuse bad input first.
+        from replay.playback.driver import play  # It is slow to import: refuse bad input first.
 
         indexer = stack.enter_context(BackgroundIndexer(settings))
         address = cache(lambda: stack.enter_context(_serving(settings)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy  # Its parts load on first use, so that a replay of a file does not wait for them.
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 
 from detector.points import HUMAN, POINT, Points, Recording, map_code
 
@@ -90,9 +90,11 @@ def play(
 def _human(arena: Arena, moments: int, rng: Rng) -> Path:
     """Cuts corners, drifts off the line, varies its pace and jumps, each in its own measure."""
     pace = rng.uniform(0.9, 1.15) + rng.uniform(0.15, 0.3) * _drift(moments, 1.2, rng)
-    going = gaussian_filter1d(1.0 * (_drift(moments, 0.6, rng) < rng.uniform(1.3, 2.2)), 4)
+    going = scipy.ndimage.gaussian_filter1d(
+        1.0 * (_drift(moments, 0.6, rng) < rng.uniform(1.3, 2.2)), 4
+    )
     path = _follow(arena.roam(moments // 20, rng), RUN_SPEED * pace.clip(0.2) * going)
-    path[:, :2] = gaussian_filter1d(path[:, :2], rng.uniform(0.15, 0.3) * _HZ, axis=0)
+    path[:, :2] = scipy.ndimage.gaussian_filter1d(path[:, :2], rng.uniform(0.15, 0.3) * _HZ, axis=0)
     sway = np.stack([_drift(moments, 0.3, rng) for _ in "xy"], axis=1) * rng.uniform(15, 35)
     path[:, :2] += sway[np.cumsum(going).astype(np.int64).clip(0, moments - 1)]
     path[:, 2] += _jumps(moments, rng.uniform(1, 4), rng)
@@ -121,7 +123,7 @@ def _follow(route: Path, speeds: NDArray[np.floating]) -> Path:
 def _drift(moments: int, seconds: float, rng: Rng) -> NDArray[np.float64]:
     """Noise of unit variance that changes over about this long."""
     width = seconds * _HZ
-    smooth = gaussian_filter1d(rng.normal(size=moments), width, mode="wrap")
+    smooth = scipy.ndimage.gaussian_filter1d(rng.normal(size=moments), width, mode="wrap")
     return np.asarray(smooth * np.sqrt(2 * np.sqrt(np.pi) * width))
 
 

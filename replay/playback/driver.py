@@ -105,7 +105,7 @@ class _Driver:
     def finish(self) -> None:
         """Once the worker has stopped, wait for the alerts that only the history can give."""
         drained = self.indexer.service.drained()
-        while not wait([drained], 0.02).done:
+        while not wait([drained], 0.01).done:
             self._serve()
         self._serve(to_end=True)
         if lost := self._unindexed():

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import OFFSET_END, KafkaError, KafkaException, Message, TopicPartition
 
 from detector.errors import TapwatchError
 from streams.base.logs import log
@@ -116,9 +116,15 @@ class Feed:
 
     def ends(self, cached: bool = False) -> dict[Place, int]:
         """Where each of its partitions ends, or where its first open transaction starts."""
-        ask = self._consumer.get_watermark_offsets
-        marks = {place: ask(TopicPartition(*place), _TIMEOUT, cached) for place in self.positions}
-        return {place: end for place, (_, end) in marks.items()}
+        places = [TopicPartition(*place, OFFSET_END) for place in self.positions]
+        if cached or not places:
+            ask = self._consumer.get_watermark_offsets
+            return {(p.topic, p.partition): ask(p, cached=True)[1] for p in places}
+        # In one request, as each waits behind a fetch.
+        ends = self._consumer.offsets_for_times(places, _TIMEOUT)
+        if error := next((each.error for each in ends if each.error), None):
+            raise KafkaException(error)
+        return {(each.topic, each.partition): each.offset for each in ends}
 
     def lag(self, ends: Mapping[Place, int]) -> int:
         return sum(max(0, end - self.positions.get(place, end)) for place, end in ends.items())

@@ -1,8 +1,9 @@
 """The service that fills the database from the topics."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -13,7 +14,7 @@ from detector.errors import TapwatchError
 from streams.base.logs import Throttle
 from streams.history.database import Database
 from streams.history.deleting import erase, prune
-from streams.history.feed import Feed
+from streams.history.feed import Feed, Place
 from streams.history.outbox import Relay, now
 from streams.history.stages import Batch, load_stages
 from streams.history.storing import store
@@ -27,6 +28,7 @@ from streams.reader import read_alert
 from streams.settings import Connection
 
 _HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
+_IDLE_SECONDS = 0.2
 _BACKLOG, _SHARE_WHEN_BEHIND = 2000, 0.1
 """Topics drop their records, so while this many wait, other work gets only this share of time."""
 _ROUNDS = 4
@@ -76,12 +78,17 @@ class Indexer:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def step(self) -> None:
-        """Forget, store one batch, then let the stages work and publish. It waits if idle."""
+    def step(self, wanted: Callable[[], bool] = lambda: False) -> None:
+        """Forget, store one batch, then let the stages work and publish.
+
+        If it is idle, it first waits a little for records, or until it is `wanted`.
+        """
         with explained("go on indexing"):
             if self._patterns.poll(0):
                 self._erase()
-            messages = self.feed.read(0 if self._working else 0.2)
+            messages, until = self.feed.read(0), time.monotonic() + _IDLE_SECONDS
+            while not (messages or self._working or wanted() or time.monotonic() > until):
+                messages = self.feed.read(_IDLE_SECONDS / 10)
             if messages or time.monotonic() >= self._beat_at:
                 self._store(messages)
             self._working = self.feed.leads
@@ -98,10 +105,13 @@ class Indexer:
             for _ in range(_ROUNDS):
                 ends, published, self._working = self.feed.ends(), self.published, True
                 while (self._working or self.feed.lag(ends)) and not stop():
-                    self.step()
+                    self.step(partial(self._has_read, ends))
                 if self.published == published:
                     break
             self._store([])
+
+    def _has_read(self, ends: Mapping[Place, int]) -> bool:
+        return not self.feed.lag(ends)
 
     def _store(self, messages: Sequence[Message]) -> None:
         """The rows and the offsets are committed together, or not at all."""

@@ -74,7 +74,7 @@ class IndexerService:
     def _index(self, indexer: Indexer) -> None:
         self.waiting_for = None
         while not self._stopping.is_set():
-            indexer.step()
+            indexer.step(lambda: self._stopping.is_set() or not self._drains.empty())
             self._lag.set(indexer.feed.lag(indexer.feed.ends(cached=True)))
             self.moved_at = time.monotonic()
             if not self._drains.empty():

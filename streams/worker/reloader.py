@@ -46,7 +46,7 @@ class Reloader:
                 self._log.warning("model is outdated", model=self._scorer.model, cause=OUTDATED)
             while not (stopping.is_set() or self.successor):
                 self._metrics.unreadable.set(follower.catalog.unreadable)
-                if follower.poll():
+                if follower.poll(0.05):
                     self._reload(fitter)
 
     def _reload(self, fitter: Fitter) -> None:

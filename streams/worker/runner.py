@@ -92,7 +92,7 @@ def _or_sooner(outer: threading.Event) -> Iterator[threading.Event]:
     """An event that is set when `outer` is, and that can be set without setting `outer`."""
 
     def relay() -> None:
-        while not (inner.is_set() or outer.wait(0.05)):
+        while not (inner.is_set() or outer.wait(0.02)):
             pass
 
     with alongside(relay, inner := threading.Event()):
