@@ -13,9 +13,10 @@ import pyarrow as pa
 from detector.errors import TapwatchError
 from detector.files import netease
 from detector.files.grouping import fill_points, group_by_session
+from detector.files.json_lines import read_json_lines
 from detector.files.numeric import NumberReader
 from detector.files.rows import Rows, match_columns
-from detector.files.tables import read_csv, read_json_lines, read_parquet
+from detector.files.tables import read_csv, read_parquet
 from detector.files.text import open_text
 from detector.points import POINT, Points, Recording
 

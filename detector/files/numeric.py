@@ -69,7 +69,10 @@ def _is_typed(cells: pa.Array) -> bool:
 
 def _tidy(cells: pa.Array) -> pa.Array:
     """Return trimmed lower-case text, with null for each way of writing a missing value."""
-    text = pc.ascii_lower(pc.utf8_trim_whitespace(cells.cast(pa.string())))
+    text = cells.cast(pa.string())
+    if _hold_only(text, "-.0123456789") and pc.min(pc.binary_length(text)).as_py():
+        return text
+    text = pc.ascii_lower(pc.utf8_trim_whitespace(text))
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     return pc.if_else(pc.is_in(text, _MISSING), None, text)
 
@@ -81,7 +84,11 @@ def _find(cells: pa.Array, pattern: str) -> int:
 
 def _are_whole(cells: pa.Array) -> bool:
     """Whole numbers can skip the regular expressions, which cost more than parsing does."""
-    return not pc.max(pc.binary_length(pc.ascii_ltrim(cells, "-0123456789"))).as_py()
+    return _hold_only(cells, "-0123456789")
+
+
+def _hold_only(cells: pa.Array, characters: str) -> bool:
+    return not pc.max(pc.binary_length(pc.ascii_ltrim(cells, characters))).as_py()
 
 
 def _decimal_mark(text: dict[str, pa.Array]) -> str | None:

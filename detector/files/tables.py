@@ -1,33 +1,27 @@
-"""Parquet, CSV and JSON Lines files as batches of rows.
+"""Parquet and CSV files as batches of rows.
 
 pyarrow reads text a block at a time. It names no line and takes no ragged rows or mixed types, so
 a block that is not one regular row a line is rescanned, which reads it or locates its fault.
 """
 
 import csv
-import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
-from pyarrow import json as arrow_json
 from pyarrow import parquet
 
 from detector.errors import TapwatchError
-from detector.files.rows import COLUMNS, NUMERIC, Rows, keyword, match_columns, quote
-from detector.files.text import open_text, parse_json, read_block
+from detector.files.rows import COLUMNS, Rows, keyword, match_columns, quote
+from detector.files.text import count_lines, open_text, read_block
 
 HEADER_LINES = 100
 """A CSV file's header may be this far down."""
-
-_AS_WRITTEN = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str)
-"""Numbers stay as written, as in CSV. They are bytes, which tells them from strings."""
 
 
 def read_parquet(path: Path) -> Iterator[Rows]:
@@ -52,9 +46,9 @@ def read_csv(path: Path) -> Iterator[Rows]:
         names = match_columns(header, f"{path}, line {above + 1}")
         places = {column: header.index(name) for column, name in names.items()}
         while block := "".join(below) + read_block(file):
-            count = block.count("\n", 0, -1) + 1
+            count = count_lines(encoded := block.encode())
             lines: Sequence[int] = range(line, line + count)
-            cells = _split_csv(block, delimiter, len(header))
+            cells = _split_csv(encoded, delimiter, len(header))
             if cells and len(cells[0]) == count and not _has_blanks(cells[places["session"]]):
                 line += count
             else:
@@ -78,15 +72,15 @@ def _find_header(top: list[str]) -> tuple[int, str]:
     return max(((at, mark) for at in range(len(top)) for mark in ",;\t|"), key=fit)
 
 
-def _split_csv(block: str, delimiter: str, width: int) -> list[pa.Array] | None:
+def _split_csv(block: bytes, delimiter: str, width: int) -> list[pa.Array] | None:
     # pyarrow passes over a stray quote in silence, so every quote must enclose a whole cell.
     regular = f'^(("([^"\n]|"")*"|[^"\n{delimiter}]*)([\n{delimiter}]|$))*$'
-    if '"' in block and not pc.match_substring_regex(block, regular).as_py():
+    if b'"' in block and not pc.match_substring_regex(block, regular).as_py():
         return None
     types = {str(place): pa.string() for place in range(width)}
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
-            pa.BufferReader(block.encode()),
+            pa.BufferReader(block),
             arrow_csv.ReadOptions(use_threads=False, column_names=[*types]),
             arrow_csv.ParseOptions(delimiter=delimiter),
             arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
@@ -120,63 +114,3 @@ def _check_widths(found: dict[int, tuple[str, ...]], least: int, most: int, path
         if len(cells) < least or "".join(cells[most:]).strip():
             cause = f"the header has {most} fields and this row has {len(cells)}"
             raise TapwatchError(f"{path}, line {line}: {cause}, starting with {quote(cells[0])}")
-
-
-def read_json_lines(path: Path) -> Iterator[Rows]:
-    """Rescans find the keys and their types, so pyarrow never guesses that an id is a date.
-
-    The first block is always rescanned, and is short for that reason.
-    """
-    line, types = 1, dict[str, pa.DataType]()
-    with open_text(path) as file:
-        while block := read_block(file, short=not types):
-            count = block.count("\n", 0, -1) + 1
-            if (table := _split_json(block, types)) and len(table) == count:
-                names = match_columns(types, f"{path}, line {line}")
-                columns = {column: table[key].combine_chunks() for column, key in names.items()}
-                yield Rows(path, columns, range(line, line + count))
-            elif found := dict(_scan_json(block, path, line)):
-                types = _json_types(found.values())
-                names = match_columns(types, f"{path}, line {min(found)}")
-                columns = {column: _json_column(found, key, path) for column, key in names.items()}
-                yield Rows(path, columns, list(found))
-            line += count
-
-
-def _split_json(block: str, types: dict[str, pa.DataType]) -> pa.Table | None:
-    with suppress(pa.ArrowInvalid):
-        return arrow_json.read_json(
-            pa.BufferReader(block.encode()),
-            arrow_json.ReadOptions(use_threads=False, block_size=1 << 19),
-            arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="error"),
-        )
-    return None
-
-
-def _scan_json(block: str, path: Path, first: int) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(map(str.strip, block.split("\n")), first):
-        if text.startswith("["):
-            raise TapwatchError(f"{path}, line {line}: an array; write one object a line")
-        if text:
-            if not isinstance(value := parse_json(_AS_WRITTEN, text, path, line), dict):
-                raise TapwatchError(f"{path}, line {line}: not a JSON object")
-            yield line, value
-
-
-def _json_types(records: Collection[dict[str, Any]]) -> dict[str, pa.DataType]:
-    """Give each key the type of its last value. An id must be whole, so that it loses no digit."""
-    values = {key: cell for record in records for key, cell in record.items() if cell is not None}
-    types = dict.fromkeys(chain(*records), pa.string())
-    for key, value in values.items():
-        number = pa.int64() if keyword(key) in {*COLUMNS} - {*NUMERIC} else pa.float64()
-        types[key] = {bytes: number, bool: pa.bool_()}.get(type(value), pa.string())
-    return types
-
-
-def _json_column(found: dict[int, dict[str, Any]], key: str, path: Path) -> pa.Array:
-    cells = [record.get(key) for record in found.values()]
-    with suppress(pa.ArrowTypeError):
-        return pa.array(cells, pa.string())
-    line = next(at for at in found if isinstance(found[at].get(key), bool | list | dict))
-    shown = quote(json.dumps(found[line][key], default=bytes.decode))
-    raise TapwatchError(f"{path}, line {line}: {keyword(key)} is {shown}, not a number or a string")

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 from detector.errors import TapwatchError
 
 BLOCK_CHARACTERS = 2 << 20
@@ -20,6 +22,11 @@ def open_text(path: Path) -> TextIO:
 def read_block(file: TextIO, short: bool = False) -> str:
     """Read as many whole lines as make one batch, or a tenth of one."""
     return file.read(BLOCK_CHARACTERS // (10 if short else 1)) + file.readline()
+
+
+def count_lines(block: bytes) -> int:
+    """NumPy counts several times as fast as `bytes.count` does."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
 
 
 def parse_json(decoder: json.JSONDecoder, text: str, path: Path, line: int = 1) -> Any:

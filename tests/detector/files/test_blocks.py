@@ -5,7 +5,7 @@ import json
 import pytest
 
 from detector.errors import TapwatchError
-from detector.files import read_recordings, tables, text
+from detector.files import json_lines, read_recordings, tables, text
 
 HEADER = "session,t,x,y,action,note"
 LINES = [f"a,{t},1.5,2,move,none" for t in range(100, 400)]
@@ -25,10 +25,12 @@ def read(tmp_path, monkeypatch):
     return read
 
 
-@pytest.mark.parametrize(("rows", "scan"), [(LINES, "_scan_csv"), (RECORDS, "_scan_json")])
-def test_only_the_start_of_a_regular_file_is_rescanned(read, monkeypatch, rows, scan):
-    calls, real = [], getattr(tables, scan)
-    monkeypatch.setattr(tables, scan, lambda *given: calls.append(given) or real(*given))
+@pytest.mark.parametrize(
+    ("rows", "module", "scan"), [(LINES, tables, "_scan_csv"), (RECORDS, json_lines, "_scan_json")]
+)
+def test_only_the_start_of_a_regular_file_is_rescanned(read, monkeypatch, rows, module, scan):
+    calls, real = [], getattr(module, scan)
+    monkeypatch.setattr(module, scan, lambda *given: calls.append(given) or real(*given))
     assert read(rows)[0].points["t"].tolist() == list(range(100, 400))
     assert len(calls) == 1
 
