@@ -32,8 +32,8 @@ def bench(
     ----------
     parts
         Any of real, uploads, throughput, latency, live, scale, changelog, workers, positions,
-        history, recordings, cases, pages, chores and learning; the other parts' figures are kept.
-        By default all but learning, afresh.
+        files, chores, reviews, pages, cases, recordings, history and learning; the other parts'
+        figures are kept. By default all but learning, afresh.
     runs
         Each figure is the median of this many.
     size

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,57 +16,58 @@ from msgspec.structs import replace
 from detector.errors import TapwatchError
 from detector.points import HUMAN
 from detector.recording.log import Log
-from replay.bench.deployment import PATTERNS, Deployment
-from replay.bench.workloads import workload
+from replay.bench.commands import run_command
+from replay.bench.deployment import KEY, PATTERNS, Deployment
+from replay.bench.worker import Worker
+from replay.bench.workloads import Workload, uploaded
 from replay.data.simulator import simulate
 from replay.harness.process import TAPWATCH, Process
-from streams.background import BackgroundWorker
 from streams.history import tables
 from streams.history.database import Database, sqlite_url
 from streams.history.summary import SessionSummary, decode_summary, encode_summary
 from streams.kafka.reading import bounds
 from streams.kafka.topics import DAY_MS, PARTITIONS
 from streams.lanes import Lane
-from streams.producer import TouchProducer
 
 SESSIONS = 1_000_000
 _ORIGINALS, _CHEATS, _PLAYERS = 1000, 10, 200_000
 
 
-def history(broker: str, folder: Path, size: int = SESSIONS, url: str = "") -> dict[str, Any]:
+def history(broker: str, folder: Path, size: int = SESSIONS, runs: int = 1) -> list[dict[str, Any]]:
     """Both commands run as a user's would, and their times include starting up."""
-    url, pattern = url or sqlite_url(folder / "history.sqlite"), PATTERNS[Lane.TOUCHES][0]
-    with closing(Deployment(broker, workload("B", 1))) as game, Database(url) as database:
-        originals, topic = _originals(game, folder, pattern), game.settings.topics.sessions
+    pattern, found = PATTERNS[Lane.TOUCHES][0], []
+    humans = simulate("battle", _ORIGINALS - _CHEATS, 0, [HUMAN])
+    load = uploaded([*humans, *simulate("battle", _CHEATS, 1, [pattern])])
+    with closing(Deployment(broker, load)) as game:
+        originals, topic = summarise(game, load, folder), game.settings.topics.sessions
         with game.producer() as producer:
             for summary in _copies(originals, size - len(originals)):
                 while len(producer) > 20_000:
                     producer.poll(0.05)
                 producer.produce(topic, encode_summary(summary), summary.key)
-        flags = ["--broker", broker, "--prefix", game.settings.prefix, "--database", url]
-        found = _index(game, database, flags, folder, size)
-        found |= _search("search", [pattern, *flags], folder)
-        found |= _search("search_like", ["--like", originals[0].session, *flags], folder)
-        found["summary_bytes"] = float(np.mean([len(encode_summary(each)) for each in originals]))
-    found["history_gb"] = database.file.stat().st_size / 1e9 if database.file else None
-    return found | {"history_load": os.getloadavg()[1]}
+        summary_bytes = float(np.mean([len(encode_summary(each)) for each in originals]))
+        for _ in range(runs):
+            with TemporaryDirectory(dir=folder) as own:
+                url = sqlite_url(file := Path(own, "history.sqlite"))
+                flags = ["--broker", broker, "--prefix", game.settings.prefix, "--database", url]
+                with Database(url) as database:
+                    run = _index(game, database, flags, folder, size)
+                run |= _search("search", [pattern, *flags], folder)
+                run |= _search("search_like", ["--like", originals[0].session, *flags], folder)
+                run |= {"history_gb": file.stat().st_size / 1e9, "summary_bytes": summary_bytes}
+            found.append(run | {"history_load": os.getloadavg()[1]})
+    return found
 
 
-def _originals(game: Deployment, folder: Path, pattern: str) -> list[SessionSummary]:
-    """A real worker's summaries of Battle's sessions, one in a hundred of them a cheat."""
-    own = {"state_dir": folder / game.settings.prefix, "http_port": 0}
-    humans = simulate("battle", _ORIGINALS - _CHEATS, 0, [HUMAN])
-
-    def written() -> list[SessionSummary]:
-        messages = game.read(game.settings.topics.sessions, PARTITIONS)
-        return [each for m in messages if (each := decode_summary(m.value())).ended]
-
-    with BackgroundWorker(game.settings.model_copy(update=own), game.scorer) as worker:
-        with TouchProducer(game.settings) as producer:
-            for recording in (*humans, *simulate("battle", _CHEATS, 1, [pattern])):
-                producer.send_recording(recording)
-        worker.wait_until(lambda: len(written()) == _ORIGINALS, "the summaries", 900)
-    return written()
+def summarise(game: Deployment, load: Workload, folder: Path) -> list[SessionSummary]:
+    """A real worker's last summaries of sessions that all end, in the order of the sessions."""
+    game.fill(load)
+    with Worker(game.settings, folder / game.settings.prefix) as worker:
+        worker.reach("points_total", load.points)
+        worker.stop()
+    messages = game.read(game.settings.topics.sessions, PARTITIONS)
+    ended = {each.key: each for m in messages if (each := decode_summary(m.value())).ended}
+    return [ended[KEY % number] for number in load.sessions]
 
 
 def _copies(originals: list[SessionSummary], count: int) -> Iterator[SessionSummary]:
@@ -109,11 +111,8 @@ def _index(
 
 
 def _search(name: str, arguments: list[str], folder: Path) -> dict[str, Any]:
-    with Process([*TAPWATCH, "search", *arguments], log := folder / f"{name}.log") as search:
-        search.wait_for(lambda: search.exit_code is not None, 0.02)
-        seconds = time.monotonic() - search.started
-    lines = log.read_text().splitlines()
-    if search.exit_code or not (matches := sum(each.startswith("{") for each in lines)):
-        raise TapwatchError(f"the search found nothing: {lines[-1:]}")
-    figures = {"s": seconds, "cpu_s": search.cpu_seconds(), "mb": search.peak_mb()}
-    return {f"{name}_{key}": value for key, value in (figures | {"matches": matches}).items()}
+    ran = run_command(folder, "search", *arguments)
+    if not (matches := sum(each.startswith("{") for each in ran.lines)):
+        raise TapwatchError(f"the search found nothing: {ran.lines[-1:]}")
+    figures = {"s": ran.seconds, "cpu_s": ran.cpu_seconds, "mb": ran.peak_mb, "matches": matches}
+    return {f"{name}_{key}": value for key, value in figures.items()}

@@ -1,5 +1,6 @@
 """Input at a set pace: alert latency, reload time, and what the changelog writes in real time."""
 
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -40,6 +41,7 @@ class _Place(msgspec.Struct):
 def latency(game: Deployment, batches: Batches, folder: Path, run: int) -> dict[str, float]:
     """Each alert is timed from when its deciding message was due to be handed to a producer."""
     game.reset(keep_input=False)
+    gc.freeze()  # Collecting among millions of messages would hold up the sender and the reader.
     stop, settings = Event(), game.settings
     with (
         Worker(settings, Path(mkdtemp(dir=folder))) as worker,

@@ -5,10 +5,10 @@ import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import msgspec
-import numpy as np
 import sqlalchemy as sa
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ from streams.console.access import TokenAccess
 from streams.console.server import create_app
 from streams.console.state import ConsoleState
 from streams.history import tables as history
-from streams.history.database import Database, chunks, take_ids
+from streams.history.database import Database, chunks, sqlite_url, take_ids
 from streams.history.opening import open_database
 from streams.history.outbox import now
 from streams.history.storing import store
@@ -43,13 +43,14 @@ _PATTERNS = ("tap-macro", "swipe-macro", "auto-clicker", "anomaly", "recording")
 _SPAN = 28 * activity.DAY
 
 
-def page_times(broker: str, folder: Path, alerts: int = ALERTS) -> dict[str, list[float]]:
-    """Each page's median time and CPU time in milliseconds, from request to last byte, on SQLite.
+def page_times(broker: str, folder: Path, alerts: int, runs: int) -> list[dict[str, float]]:
+    """Each page's median time in milliseconds, from request to last byte, on SQLite.
 
     The alerts belong to a fifth as many cases, half of them open. Only the latest hold a
     trajectory, as a million would fill tens of gigabytes; a page reads just its own rows' evidence.
     """
-    prefix, url = f"bench-{secrets.token_hex(4)}", f"sqlite:///{folder.resolve()}/pages.sqlite"
+    prefix = f"bench-{secrets.token_hex(4)}"
+    url = sqlite_url(folder / f"{prefix}.sqlite")
     connection = Connection(broker=broker, prefix=prefix, database=url)
     prepare_topics(connection, 1)
     with open_database(connection) as database:
@@ -73,6 +74,7 @@ def page_times(broker: str, folder: Path, alerts: int = ALERTS) -> dict[str, lis
         "Players": "/players",
         "A player": "/player?name=player-0",
         "Clusters": "/clusters",
+        "Farms": "/farms",
         "Patterns": "/patterns",
         "The API's cases": "/api/cases",
     }
@@ -81,14 +83,16 @@ def page_times(broker: str, folder: Path, alerts: int = ALERTS) -> dict[str, lis
             background.refresh()
         client = create_app(state, access := TokenAccess("bench")).test_client()
 
-        def once(path: str) -> tuple[float, float]:
-            began, used = time.perf_counter(), time.thread_time()
+        def once(path: str) -> float:
+            began = time.perf_counter()
             if (response := client.get(access.root + path)).status_code != 200:
                 raise TapwatchError(f"{path} answered {response.status}")
-            return 1000 * (time.perf_counter() - began), 1000 * (time.thread_time() - used)
+            return 1000 * (time.perf_counter() - began)
 
-        tries = {name: [once(path) for _ in range(_TRIES)] for name, path in paths.items()}
-    return {name: np.median(each, axis=0).tolist() for name, each in tries.items()}
+        return [
+            {name: median(once(path) for _ in range(_TRIES)) for name, path in paths.items()}
+            for _ in range(runs)
+        ]
 
 
 def _fill(connection: Connection, database: Database, count: int, end: int) -> None:

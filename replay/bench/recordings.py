@@ -24,30 +24,41 @@ from streams.farms.index import BUCKET
 from streams.farms.tables import fingerprints, stroke_logs
 from streams.history.tables import deployment, sessions
 
+SESSIONS = 1_000_000
 _PEOPLE, _STROKES, _RUN = 500, 400, 4
 _AT_ONCE = 2000
 _TAIL_SHARE, _COPIES = 0.1, 100
 
 
-def lookups(folder: Path, size: int = 1_000_000, trials: int = 500) -> dict[str, float]:
+def lookups(
+    folder: Path, size: int = SESSIONS, trials: int = 500, runs: int = 1
+) -> list[dict[str, float]]:
     """Time lookups of new sessions and of jittered copies, verification included."""
     rng, people = np.random.default_rng(0), min(_PEOPLE, size)
     _, logs = track_whole([play(HUMAN, _STROKES, rng).points() for _ in range(people)])
     pool = np.stack([np.resize(log.strokes, _STROKES) for log in logs])
-    authors = [play(HUMAN, 130, rng).points() for _ in range(trials)]
-    _, copies = track_whole([Tool.draw(rng, jitter=True).play(each, rng) for each in authors])
     with RecordingIndex(folder / "million.sqlite") as index:
         _fill(index, pool, size, rng)
-        originals, began = track_whole(authors)[1], time.perf_counter()
-        index.add(summarise(f"author-{n}", log, n) for n, log in enumerate(originals))
-        rate, seconds, found = trials / (time.perf_counter() - began), [], []
-        wanted, cpu = [*_shuffled(pool, trials, rng), *copies], time.process_time()
-        for log in wanted:
-            began = time.perf_counter()
-            match = index.best_match(log)
-            seconds.append(time.perf_counter() - began)
-            found.append(match is not None and match[1].score > THRESHOLD)
-        cpu = time.process_time() - cpu
+        return [
+            _look_up(index, pool, range(n * trials, (n + 1) * trials), rng) for n in range(runs)
+        ]
+
+
+def _look_up(
+    index: RecordingIndex, pool: NDArray[np.void], numbers: range, rng: Rng
+) -> dict[str, float]:
+    authors, trials = [play(HUMAN, 130, rng).points() for _ in numbers], len(numbers)
+    _, copies = track_whole([Tool.draw(rng, jitter=True).play(each, rng) for each in authors])
+    originals, began = track_whole(authors)[1], time.perf_counter()
+    index.add(summarise(f"author-{n}", log, n) for n, log in zip(numbers, originals, strict=True))
+    rate, seconds, found = trials / (time.perf_counter() - began), [], []
+    wanted, cpu = [*_shuffled(pool, trials, rng), *copies], time.process_time()
+    for log in wanted:
+        began = time.perf_counter()
+        match = index.best_match(log)
+        seconds.append(time.perf_counter() - began)
+        found.append(match is not None and match[1].score > THRESHOLD)
+    cpu = time.process_time() - cpu
     return {
         "recording_lookup_ms": 1000 * float(np.mean(seconds)),
         "recording_lookup_cpu_ms": 1000 * cpu / len(wanted),

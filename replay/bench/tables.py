@@ -135,6 +135,9 @@ def _tables(figures: Figures) -> Iterator[str]:
         yield _table(("With a million sessions in the history", "Measured"), rows)
     yield from _recordings(figures)
     yield from _cases(figures)
+    if reading := figures.get("reading_s"):
+        rows = [(name, *(f"{s:.2f} s" for s in own.values())) for name, own in reading.items()]
+        yield _table(("Reading a million rows", "Parquet", "CSV", "JSON Lines"), rows)
     for key, first in (("chores_s", "Task, 100 sessions"), ("learning_s", "Task")):
         if seconds := figures.get(key):
             rows = [(name, *(f"{each:.2f} s" for each in pair)) for name, pair in seconds.items()]
@@ -152,7 +155,7 @@ def _recordings(figures: Figures) -> Iterator[str]:
             f"{figures['recordings_indexed_per_s']:.0f}",
         ),
         ("Jittered copies found", f"{figures['recording_copies_found']:.1%}"),
-        ("New sessions matched", f"{figures['recording_false_matches']}"),
+        ("New sessions matched", f"{figures['recording_false_matches']:.0f}"),
     ]
     yield _table(("With a million sessions' recordings indexed", "Measured"), measured)
     rows = [
@@ -184,8 +187,15 @@ def _cases(figures: Figures) -> Iterator[str]:
         kinds = ((kind, *(f"{round(v, 1):,}" for v in row.values())) for kind, row in real.items())
         yield _table(("Real honest players' sessions", *names), kinds)
     if times := figures.get("pages_ms"):
-        pages = [(name, f"{ms:.0f} ms", f"{cpu:.0f} ms") for name, (ms, cpu) in times.items()]
-        yield _table(("A page, with a million alerts", "Median", "CPU time"), pages)
+        pages = [(name, *(f"{ms:.0f} ms" for ms in pair)) for name, pair in times.items()]
+        yield _table(("A page, simulated", "100,000 alerts", "A million"), pages)
+    if costs := figures.get("reviews"):
+        commands = [
+            (f"`{name}`", f"{small['s']:.1f} s", f"{large['s']:.1f} s", f"{large['mb']:,.0f} MB")
+            for name, (small, large) in costs.items()
+        ]
+        header = ("A command, simulated", "10,000 sessions", "100,000", "Peak memory there")
+        yield _table(header, commands)
 
 
 def _title(workload: str) -> str:

@@ -18,7 +18,7 @@ from replay.data.simulator import play
 from streams.lanes import Lane
 from streams.messages import encode_message
 
-SESSIONS = 4000
+SESSIONS = {"A": 10_000, "B": 10_000, "C": 2500, "positions": 2500}
 EVENTS, FINE_EVENTS = 121, 41
 """Sessions hold whole windows, so that a point costs as many looks as in an endless session."""
 CHEAT_EVERY = 7
@@ -119,7 +119,7 @@ def record(lane: Lane, label: str, rng: Rng, fine: bool = False) -> Points:
     return play(label, EVENTS, rng).points(typed=True)
 
 
-def workload(name: str, sessions: int = SESSIONS, points: int | None = None) -> Workload:
+def workload(name: str, sessions: int, points: int | None = None) -> Workload:
     """Simulate this many sessions, and keep only their first `points` if that is given."""
     lane, scripts = Lane.POSITIONS if name == "positions" else Lane.TOUCHES, []
     for number in range(sessions):
@@ -136,6 +136,12 @@ def real_workload(name: str, data: Path, share: float = 1) -> Workload:
         for number, each in enumerate(real_sessions(data)[:: round(1 / min(share, 1))])
     ]
     return Workload(name, Lane.TOUCHES, scripts, range(len(scripts)))
+
+
+def uploaded(recordings: Sequence[Recording]) -> Workload:
+    """These sessions in B's uploads, each with its end."""
+    scripts = [_script("B", e.label, e.points, True, {"player": e.player}) for e in recordings]
+    return Workload("B", Lane.TOUCHES, scripts, range(len(scripts)))
 
 
 @cache
