@@ -102,7 +102,8 @@ class _Studio:
 
     def grow(self, size: int) -> Iterator[Alert]:
         """Returns the new alerts of `_PATTERN`, the latest first, each of another player."""
-        game, topics, latest = self._game, self._game.settings.topics, {}
+        game, topics = self._game, self._game.settings.topics
+        latest: dict[str | None, Alert] = {}
         game.fill(self._load.of(range(self._size // _INPUT_SHARE, size // _INPUT_SHARE)))
         with game.producer() as producer:
             for number in range(self._size, size):
