@@ -140,12 +140,10 @@ class Reference:
     @cached_property
     def usual(self) -> Floats:
         """[2, 2, D]: in each feature's unit, the ranges of 96% and 75% of windows that have it."""
-        ranges = [
-            np.interp(_SHARES * (len(values) - 1), np.arange(len(values)), np.sort(values))
-            for values in (
-                row[row != 0] if row.any() else row for row in self.humans.windows.T.copy()
-            )
-        ]  # These are quantiles, which numpy's own function takes five times as long to find.
+        windows = self.model.human_windows() if self.generic else self.humans.windows
+        present = (row[row != 0] if row.any() else row for row in windows.T.copy())
+        # These are quantiles, which numpy's own function takes four times as long to find.
+        ranges = [np.interp(_SHARES * (len(a) - 1), np.arange(len(a)), np.sort(a)) for a in present]
         return self.model.network.restore(np.stack(ranges, -1, dtype=np.float32))
 
     def _whiten(self, sessions: np.ndarray) -> Whitening:

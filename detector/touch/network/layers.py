@@ -76,7 +76,7 @@ class EventTransformer(nn.Module):
 
     def _until_last(self, tokens: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor], Tensor]]:
         events, width = tokens.shape[1:]
-        rows = (tokens + self.positions[:events]).view(-1, width)
+        rows = (tokens + self.positions[:events]).reshape(-1, width)
         *earlier, last = self.layers.layers
         for layer in earlier:
             rows, hidden = _mix(layer, rows, events)

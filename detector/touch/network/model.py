@@ -90,6 +90,10 @@ class Model:
         humans = unpack_view(self.stored, "humans.{}")
         return humans.select(np.flatnonzero(humans.counts))
 
+    def human_windows(self) -> Floats:
+        """[windows, D]: their windows, without the cost of pooling them."""
+        return self.stored["humans.windows"].astype(np.float32)
+
     def examples(self, pattern: str) -> Embeddings:
         return unpack_view(self.stored, f"known.{pattern}.{{}}")
 

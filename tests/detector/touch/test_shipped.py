@@ -31,11 +31,12 @@ def reference_of(touch, humans):
     return Reference(touch.file, lambda: humans, np.arange(len(humans)))
 
 
-def test_without_a_reference_nothing_is_pooled_or_fitted(touch, simulated, forbid):
-    batch = Batch.of(touch.embed(simulated("tap-macro", 3)))
+def test_without_a_reference_nothing_is_pooled_or_fitted(simulated, forbid):
     forbid(model, "unpack_view")
-    heads = TouchScorer.load().shipped_heads(None)
-    assert score_looks(heads, batch, DEFAULT_BUDGET).passed.any()
+    scorer = TouchScorer.load()
+    found = scorer.judge(simulated("tap-macro", 3), scorer.shipped_heads(None), DEFAULT_BUDGET)
+    row, (column, *_) = next(found.matches())
+    assert "; players: " in found.reasons(row, column)[0]
 
 
 def test_a_reference_is_fitted_once_and_no_known_example_is_scored(touch, simulated, forbid):
