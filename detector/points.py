@@ -47,6 +47,9 @@ POINT = np.dtype(
 A touch has an action or a type, and `z` 0. A position has neither, and its `pointer` is its map.
 """
 
+OPAQUE_POINT = np.dtype((np.void, POINT.itemsize))
+"""NumPy copies points many times faster when it does not see their fields."""
+
 Points = NDArray[np.void]
 """A one-dimensional array of `POINT`, in the order of arrival."""
 

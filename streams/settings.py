@@ -198,7 +198,7 @@ class Settings(Connection):
     """The share of human sessions that may draw an alert."""
     session_seconds: float = Field(default=1800, ge=1, le=30 * 86400)
     """A session that is silent for this long has ended."""
-    max_sessions: int = Field(default=35_000, ge=1)
+    max_sessions: int = Field(default=100_000, ge=1)
     """Sessions that each lane keeps in memory. The others wait on disk."""
     snapshot_seconds: float = Field(default=15, gt=0, le=3600)
     """How often changed sessions are saved. A restart reads this much input again."""

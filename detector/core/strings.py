@@ -41,10 +41,12 @@ class Strings:
 
     def reserve(self, slots: Integers, counts: Integers, longest: int = _LONGEST) -> int:
         """Make room for more items in these slots, which may repeat. Returns how many they hold."""
-        held, needed = _tally(self.spans, slots, counts, longest)
+        distinct = np.empty(len(slots), np.int64)
+        distinct = distinct[: _note_wishes(self.spans, slots, counts, distinct)]
+        held, needed = _tally(self.spans, distinct, longest)
         while self._make_room(needed):
-            needed = _tally(self.spans, slots, np.zeros_like(counts), longest)[1]
-        self._used = _relocate(self.spans, slots, longest, self._used, *self._raw)
+            needed = _tally(self.spans, distinct, longest)[1]
+        self._used = _relocate(self.spans, distinct, longest, self._used, *self._raw)
         return held
 
     @property
@@ -81,19 +83,24 @@ def _ample(size: int) -> int:
 
 
 @kernel
-def _tally(spans: Any, slots: Any, counts: Any, longest: int) -> tuple[int, int]:
-    """Note what each string wants. Returns the items that they hold, and the new room needed."""
+def _note_wishes(spans: Any, slots: Any, counts: Any, distinct: Any) -> int:
+    """List the slots once each, and return how many there are. Each wants one item to spare."""
+    listed = 0
     for i in range(len(slots)):
-        spans[slots[i]].wanted += counts[i]
+        span = spans[slots[i]]
+        distinct[listed], new = slots[i], span.wanted == 0
+        listed, span.wanted = listed + new, span.wanted + counts[i] + new
+    return listed
+
+
+@kernel
+def _tally(spans: Any, slots: Any, longest: int) -> tuple[int, int]:
+    """The items that these strings hold, and the new room that they need."""
     items = needed = 0
-    for slot in slots:  # A negative wish marks a string that has been counted.
-        span = spans[slot]
-        if span.wanted >= 0:
-            size = min(span.size + span.wanted, longest)
-            items, needed = items + span.size, needed + _ample(size) * _must_move(span, size)
-            span.wanted = ~span.wanted
     for slot in slots:
-        spans[slot].wanted = max(spans[slot].wanted, ~spans[slot].wanted)
+        span = spans[slot]
+        size = min(span.size + span.wanted, longest)
+        items, needed = items + span.size, needed + _ample(size) * _must_move(span, size)
     return items, needed
 
 

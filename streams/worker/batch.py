@@ -10,14 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.interface import Uploads
-from detector.points import POINT
+from detector.points import OPAQUE_POINT, POINT
 from streams.state.records import Session
 from streams.state.table import Admitted
 from streams.worker.decoding import Decoded
 from streams.worker.partition import Partition
-
-_POINT_BYTES = np.dtype((np.void, POINT.itemsize))
-"""NumPy joins records many times faster when it does not see their fields."""
 
 
 class Stretch(NamedTuple):
@@ -55,7 +52,7 @@ class Batch:
     @classmethod
     def of(cls, stretches: Sequence[Stretch]) -> Self:
         starts = [0, *accumulate(len(each.decoded.records) for each in stretches)]
-        points = np.concatenate([each.decoded.points.view(_POINT_BYTES) for each in stretches])
+        points = np.concatenate([each.decoded.points.view(OPAQUE_POINT) for each in stretches])
         uploads = Uploads(
             np.concatenate([each.admitted.slots for each in stretches]),
             np.concatenate([each.decoded.counts for each in stretches]),

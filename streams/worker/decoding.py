@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detector.points import POINT, Points
+from detector.points import OPAQUE_POINT, POINT, Points
 from streams.kafka.columns import Record, Records
 from streams.lanes import Lane
 from streams.messages import Message
@@ -76,7 +76,8 @@ def _complete(decoded: Decoded, unread: NDArray[np.int64]) -> None:
         decoded.points = parsed
     elif len(parsed):
         places = np.cumsum(decoded.counts * scanned)[~scanned].repeat(decoded.counts[~scanned])
-        decoded.points = np.insert(decoded.points, places, parsed)
+        opaque = (decoded.points.view(OPAQUE_POINT), places, parsed.view(OPAQUE_POINT))
+        decoded.points = np.insert(*opaque).view(POINT)
 
 
 def _parse_some(decoded: Decoded, rows: NDArray[np.int64]) -> Points:

@@ -30,6 +30,7 @@ _T, _X, _Y, _ACTION, _PLAYER, _POINTER, _TYPE, _SEGMENT, _DEVICE, _END, _POINTS 
 _FIELDS = vocabulary({f'"{name}"': code for code, name in enumerate(_NAMES)})
 _PLACED = 1 << _T | 1 << _X | 1 << _Y
 _NULL, _LITERALS = 2, vocabulary({"false": 0, "true": 1, "null": 2})
+_NO_NUMBERS = vocabulary({"null": 0, '"NaN"': 0})
 _OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST, _COLON, _COMMA = b"{}[]:,"
 
 
@@ -88,6 +89,8 @@ def _message(
         seen |= 0 if field == UNREAD else 1 << field
         if _T <= field <= _Y:
             at, value = number(data, start, scratch)
+            if at == UNREAD:
+                at, value = word(data, start, _NO_NUMBERS)[0], np.nan
             if field == _T:
                 point.t = value
             elif field == _X:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.intrinsics import prefetch
-from detector.core.kernels import kernel
+from detector.core.kernels import inlined, kernel
 from detector.core.strings import Strings, start_of
 from detector.interface import Uploads
 from detector.points import Action, EventType
@@ -144,7 +144,7 @@ def _feed(
         span.size = state.fill
 
 
-@kernel
+@inlined
 def _look_ahead(states: Any, slots: Any, upload: int, rows: Any, spans: Any) -> None:
     """At one point a message, waiting for memory would otherwise take most of the time."""
     if upload + 2 * _AHEAD < len(slots):
@@ -157,7 +157,7 @@ def _look_ahead(states: Any, slots: Any, upload: int, rows: Any, spans: Any) -> 
         prefetch(rows, span.base + span.size, 0)
 
 
-@kernel
+@inlined
 def _take(state: Any, point: Any, out: Any) -> None:
     if point.action == _CANCEL:
         _cancel(state, out)
@@ -172,7 +172,7 @@ def _take(state: Any, point: Any, out: Any) -> None:
     state.t = point.t
     _close_stale(state, finger, point.t, out)
     retyped = point.type != _NO_TYPE and pointer.type != _NO_TYPE and point.type != pointer.type
-    if point.action == _DOWN or point.type == _CLICK or retyped:
+    if pointer.count and (point.action == _DOWN or point.type == _CLICK or retyped):
         _close(state, finger, out)
     if follows and point.action == _UP and pointer.held and not pointer.count and not retyped:
         pointer.used = False  # Its event has closed already; lifting the finger is not a new tap.
@@ -200,7 +200,7 @@ def _is_complete(pointer: Any, point: Any) -> bool:
     return bool(point.type == _CLICK or (counted and pointer.count >= point.type))
 
 
-@kernel
+@inlined
 def _find_finger(state: Any, identifier: int, out: Any) -> int:
     """Return the pointer's place; else a free one; else that of the longest idle, now freed."""
     free, idle = -1, 0
@@ -223,7 +223,7 @@ def _find_finger(state: Any, identifier: int, out: Any) -> int:
     return idle
 
 
-@kernel
+@inlined
 def _close_stale(state: Any, own: int, t: float, out: Any) -> None:
     """Close the events that a pause or a step of the clock has ended."""
     for finger in range(state.fingers):
@@ -241,7 +241,7 @@ def _close_stale(state: Any, own: int, t: float, out: Any) -> None:
             _close(state, finger, out)
 
 
-@kernel
+@inlined
 def _make_room(state: Any, own: int, point: Any, out: Any) -> None:
     """Cut the stroke at its cap, and the longest stroke when the shared buffer is full."""
     pointer = state.pointers[own]
@@ -263,7 +263,7 @@ def _cut(state: Any, finger: int, out: Any) -> None:
     pointer.continued = True
 
 
-@kernel
+@inlined
 def _append(state: Any, finger: int, t: float, x: float, y: float, rows: Any) -> None:
     pointer = state.pointers[finger]
     if pointer.count:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.core.kernels import kernel
+from detector.core.kernels import inlined, kernel
 from detector.points import Action
 
 MAX_COORDINATE, MAX_TIME = 1e9, 1e20
@@ -55,7 +55,7 @@ def is_resent(state: Any, points: Any) -> bool:
     return False
 
 
-@kernel
+@inlined
 def _is_twin(state: Any, point: Any) -> bool:
     """Whether another pointer has just reported this very place, so that this is the same touch."""
     other = -1
@@ -81,7 +81,7 @@ def _is_twin(state: Any, point: Any) -> bool:
     return bool(twin)
 
 
-@kernel
+@inlined
 def is_sound(state: Any, point: Any, faults: Any) -> bool:
     """Count the point, and drop it if it has no usable numbers or has been reported before."""
     kept = state.points - state.dropped

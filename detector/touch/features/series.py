@@ -38,13 +38,14 @@ _INTERVAL, _PAUSE, _HOLD, _HOP, _LENGTH, _X, _Y, _DX, _DY = range(_COLUMNS)
 _LEAST = 10
 """With fewer presses than this, all events are described instead."""
 _SAME_MS = 1.5
+_INFINITE = np.float32(np.inf).view(np.int32)
 
 
 def describe_series(traces: NDArray[np.float32]) -> NDArray[np.float32]:
     """Traces [windows, HISTORY, TRACE] to features [windows, SERIES]."""
     features = np.full((len(traces), len(SERIES)), np.nan, np.float32)
-    series, ranks = np.empty((2, _COLUMNS, HISTORY), np.float32)
-    scratch = np.empty(HISTORY, np.float32)
+    series, scratch = np.empty((2, _COLUMNS, HISTORY + 1), np.float32)
+    ranks = np.empty((_X, HISTORY), np.int32)
     _describe(traces.view(_IN)[..., 0], features.view(_RECORD)[..., 0], series, ranks, scratch)
     return features
 
@@ -56,9 +57,9 @@ def _describe(traces: Any, features: Any, series: Any, ranks: Any, scratch: Any)
         count = _choose(traces[window], series, row)
         for column in range(_X):
             _rank(series[column, :count], ranks[column])
-        _distribution(series[_INTERVAL, :count], ranks[_INTERVAL], scratch, row.interval)
-        _distribution(series[_PAUSE, :count], ranks[_PAUSE], scratch, row.pause)
-        _distribution(series[_HOLD, :count], ranks[_HOLD], scratch, row.hold)
+        _distribution(series[_INTERVAL, :count], ranks[_INTERVAL], scratch[0], row.interval)
+        _distribution(series[_PAUSE, :count], ranks[_PAUSE], scratch[0], row.pause)
+        _distribution(series[_HOLD, :count], ranks[_HOLD], scratch[0], row.hold)
         row.hop_with_pause = _correlation(ranks[_HOP], ranks[_PAUSE], count, 0)
         row.hold_with_next_pause = _correlation(ranks[_HOLD], ranks[_PAUSE], count, 1)
         row.hold_with_last_pause = _correlation(ranks[_HOLD], ranks[_PAUSE], count, 0)
@@ -101,31 +102,45 @@ def _rank(values: Any, ranks: Any) -> None:
     for i in range(len(values)):
         value, rank = values[i], np.int32(0)
         for k in range(len(values)):
-            rank += np.int32(values[k] < value) - np.int32(values[k] > value)
+            rank = np.int32(rank + np.int32(values[k] < value) - np.int32(values[k] > value))
         ranks[i] = rank
+
+
+@kernel
+def _sort(values: Any, ordered: Any) -> int:
+    """Order the values that are not NaN, and count them. Counting beats branching at this size."""
+    count = 0
+    for i in range(len(values)):
+        ordered[i] = np.nan
+    for i in range(len(values)):
+        value, place = values[i], np.int32(0)
+        for k in range(len(values)):
+            place = np.int32(place + np.int32(values[k] < value))
+        if not np.isnan(value):
+            ordered[place], count = value, count + 1
+    for i in range(1, count):  # Equal values took one place, and left the next ones empty.
+        ordered[i] = ordered[i - 1] if np.isnan(ordered[i]) else ordered[i]
+    return count
 
 
 @kernel
 def _correlation(first: Any, second: Any, count: int, lag: int) -> float:
     """Of centred series, the second one `lag` events later."""
-    product = first_squares = second_squares = 0.0
+    squares = _dot(first, first, count) * _dot(second, second, count)
+    return _dot(first, second[lag:], count - lag) / sqrt(squares)
+
+
+@kernel
+def _dot(first: Any, second: Any, count: int) -> float:
+    total = np.int32(0)
     for i in range(count):
-        first_squares += first[i] ** 2
-        second_squares += second[i] ** 2
-    for i in range(count - lag):
-        product += first[i] * second[i + lag]
-    return product / sqrt(first_squares * second_squares)
+        total = np.int32(total + first[i] * second[i])
+    return float(total)
 
 
 @kernel
 def _distribution(values: Any, ranks: Any, ordered: Any, row: Any) -> None:
-    count = 0
-    for value in values:
-        if not np.isnan(value):
-            at = count
-            while at and ordered[at - 1] > value:
-                ordered[at], at = ordered[at - 1], at - 1
-            ordered[at], count = value, count + 1
+    count = _sort(values, ordered)
     if count < _LEAST - 2:
         return
     low, middle, high = ordered[count // 4], ordered[count // 2], ordered[count - 1 - count // 4]
@@ -201,7 +216,7 @@ def _landing(series: Any, count: int, row: Any) -> None:
 
 
 @kernel
-def _neighbours(series: Any, ranks: Any, count: int, before: Any, row: Any) -> None:
+def _neighbours(series: Any, ranks: Any, count: int, scratch: Any, row: Any) -> None:
     """Whether presses on one spot, or on one way between two spots, take alike times.
 
     A hand can stay on a pixel, but it cannot leave one and come back to it exactly.
@@ -209,33 +224,44 @@ def _neighbours(series: Any, ranks: Any, count: int, before: Any, row: Any) -> N
     x, y, holds, intervals = series[_X], series[_Y], ranks[_HOLD], ranks[_INTERVAL]
     by_place = by_route = hold_squares = interval_squares = 0.0
     stays = returns = 0
-    for k in range(count):
+    apart, before, routes = scratch[0], scratch[1], scratch[2]
+    for k in range(count + 1):  # Item `k + 1` is the distance from the last press to press `k`.
         before[k] = np.inf
     for i in range(count):
-        place = route = 0
-        nearest = shortest = np.float32(np.inf)
-        for k in range(count - 1, -1, -1):
-            apart = (x[i] - x[k]) ** 2 + (y[i] - y[k]) ** 2
-            if k != i and apart < nearest:
-                place, nearest = k, apart
-            if k != i and k and apart + before[k - 1] < shortest:
-                route, shortest = k, apart + before[k - 1]
-            before[k] = apart
+        for k in range(count):
+            apart[k] = (x[i] - x[k]) ** 2 + (y[i] - y[k]) ** 2
+        for k in range(count):
+            routes[k] = apart[k] + before[k]
+        for k in range(count):
+            before[k + 1] = apart[k]
+        apart[i] = routes[i] = np.inf
+        place, route = _last_least(apart, count), _last_least(routes, count)
         by_place += holds[i] * holds[place]
         hold_squares += holds[i] ** 2
         by_route += intervals[i] * intervals[route]
         interval_squares += intervals[i] ** 2
-        if i and before[i - 1] == 0:
+        if i and apart[i - 1] == 0:
             stays += 1
         else:
             returned = False
             for k in range(i):
-                returned |= before[k] == 0
+                returned |= apart[k] == 0
             returns += returned
     row.stays, row.returns = stays / (count - 1), returns / (count - 1)
     if stays < count - 1:
         row.hold_by_place = by_place / hold_squares
         row.interval_by_route = by_route / interval_squares
+
+
+@kernel
+def _last_least(distances: Any, count: int) -> int:
+    """The last place of the least finite distance, or 0. Their bits sort as they do, and faster."""
+    bits, least, place = distances.view(np.int32), _INFINITE, np.int32(0)
+    for k in range(count):
+        least = min(least, bits[k])
+    for k in range(count):
+        place = max(place, np.int32(k) if bits[k] == least else np.int32(0))
+    return int(place) if least < _INFINITE else 0
 
 
 @kernel
@@ -246,9 +272,9 @@ def _slides(series: Any, count: int, row: Any) -> None:
     total = squares = 0.0
     for length in lengths:
         if length > 0:
-            twins = 0
-            for other in lengths:
-                twins += abs(other - length) <= 1e-3 * length
+            twins, tolerance = np.int32(0), 1e-3 * length
+            for k in range(count):
+                twins = np.int32(twins + np.int32(abs(lengths[k] - length) <= tolerance))
             moved += 1
             equal += twins - 1
             total += log(length)

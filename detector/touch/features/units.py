@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.core.kernels import kernel
+from detector.core.kernels import inlined, kernel
 
 UNITS = (None, "t_in_seconds", "t_in_microseconds", "t_in_nanoseconds")
 _MILLISECONDS, _SECONDS, _MICROSECONDS, _NANOSECONDS = range(len(UNITS))
@@ -14,7 +14,7 @@ SPACING = np.dtype(
 )
 
 
-@kernel
+@inlined
 def note_spacing(state: Any, point: Any, pointer: Any, follows: bool, drags: bool) -> None:
     """Tally the steps within strokes and the gaps between them, which betray the unit of `t`."""
     spacing = state.steps if follows else state.gaps
