@@ -91,7 +91,7 @@ class AvatarScorer:
 
     def sketch(self, sessions: AvatarSessions, slots: Sequence[int]) -> list[Sketch]:
         sketches = []
-        for slot in slots:
+        for slot, pools in zip(slots, sessions.pools.read(np.array(slots, np.int64)), strict=True):
             trail = sessions.trails[slot]
             filled, resolution = int(trail["filled"]), int(trail["cadence"])
             if not filled or resolution >= len(resampling.STEP_MS):
@@ -105,9 +105,7 @@ class AvatarScorer:
             }
             rows = np.roll(trail["rows"], -filled if filled > resampling.KEPT else 0, axis=0)
             depth = max(int(count_windows(trail)), 0)
-            embedding = pack_embedding(
-                self.model, sessions.pools["values"][slot], depth, resolution
-            )
+            embedding = pack_embedding(self.model, pools, depth, resolution)
             sketches.append(Sketch(embedding, pack_excerpt(retrace(look, rows))))
         return sketches
 
@@ -141,7 +139,7 @@ class AvatarScorer:
             covered = np.isin(
                 looks["resolution"], [resolution for head in in_force for resolution in head.rules]
             )
-            sessions.pools["judged"][looks["slot"][covered]] = 1
+            sessions.pools.counters[looks["slot"][covered]] = 1
 
         def evidence(look: int, column: int) -> dict[str, Any]:
             rule = in_force[column].rules.get(int(looks["resolution"][look]))

@@ -5,24 +5,21 @@ import numpy as np
 from detector.avatar.features import FEATURES
 from detector.avatar.resampling import CADENCES, TRAIL, Records, count_windows
 from detector.core.pooling import Floats, advance
-from detector.core.slots import Slots, pools_dtype
+from detector.core.slots import Slots
 from detector.interface import Summary
-
-_POOLS = pools_dtype("judged", len(FEATURES))
 
 
 class AvatarSessions(Slots):
-    """Two arrays with a record for each slot. A session's events are the steps of its trail."""
+    """A session's events are the steps of its trail. Its pools' counter is 1 once it is judged."""
 
     def __init__(self, model: str) -> None:
         self.trails = np.zeros(0, TRAIL)
-        self.pools = np.zeros(0, _POOLS)
-        super().__init__(model, (self.trails, self.pools))
+        super().__init__(model, len(FEATURES), (self.trails,))
 
     def summary(self, slot: int) -> Summary:
         trail = self.trails[slot]
         if trail["looks"]:
-            reason = None if self.pools["judged"][slot] else "no_avatar_pattern"
+            reason = None if self.pools.counters[slot] else "no_avatar_pattern"
         else:
             faulty = 2 * trail["dropped"] > trail["points"]
             reason = CADENCES[trail["cadence"]] or (
@@ -38,10 +35,10 @@ class AvatarSessions(Slots):
         starts = (np.diff(slots[order], prepend=-1) != 0) | (before[order] == 0)
         owners, firsts = np.empty(len(looks), np.int64), order[starts]
         owners[order] = np.cumsum(starts) - 1
-        values = self.pools["values"][slots[firsts]] * (before[firsts] > 0)[:, None, None]
+        values = self.pools.read(slots[firsts]) * (before[firsts] > 0)[:, None, None]
         seen, _ = advance(values, before[firsts], owners, np.ones(len(looks), np.bool_), windows)
         last = np.diff(slots[firsts], append=-1) != 0
-        self.pools["values"][slots[firsts][last]] = values[last]
+        self.pools.write(slots[firsts][last], values[last])
         return seen
 
     def _take_over(self, slot: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from cramjam import DecompressionError, lz4
 
-from detector.core.pooling import SPANS
+from detector.core.pools import Pools
 from detector.core.serialisation import check_format
 from detector.core.strings import Strings
 from detector.errors import FormatError
@@ -17,25 +17,21 @@ _HEADER = struct.Struct("<B16sI")
 """The format, the model's hash, and the checksum of the LZ4 block that follows."""
 
 
-def pools_dtype(counter: str, dimensions: int) -> np.dtype[np.void]:
-    """The record of a session's pools, with a counter of the lane's own."""
-    return np.dtype([(counter, "i8"), ("values", "f4", (len(SPANS), dimensions))])
-
-
 class Slots:
     """A slot is a record in each of `arrays`, and a string of any length in each of `strings`.
 
-    The last array is of `pools_dtype`, and only it depends on the model. A free slot is all zeros
-    and empty strings. To keep more of a session, append a string: older state opens with it empty.
+    It also has its `pools`, and only they depend on the model. A free slot is all zeros and empty
+    strings. To keep more of a session, append a string: older state opens with it empty.
     """
 
     FORMAT_1 = (0, 1)
-    """How many of the strings format 1 held, and how many of the arrays before the pools."""
+    """How many of the strings format 1 held, and how many of the arrays."""
 
     def __init__(
-        self, model: str, arrays: Sequence[np.ndarray], strings: Sequence[Strings] = ()
+        self, model: str, width: int, arrays: Sequence[np.ndarray], strings: Sequence[Strings] = ()
     ) -> None:
         self._model, self._arrays, self._strings = model.encode(), arrays, strings
+        self.pools = Pools(width)
         self._lengths = struct.Struct(f"<B{len(strings)}I")
         self._free: list[int] = []
         self._views: list[tuple[memoryview, int]] = []
@@ -50,27 +46,31 @@ class Slots:
             record[:] = bytes(len(record))
         for strings in self._strings:
             strings[slot] = b""
+        self.pools.clear(slot)
         self._free.append(slot)
 
     def dump(self, slot: int) -> bytes:
         own = [strings[slot] for strings in self._strings]
-        data = b"".join([self._lengths.pack(len(own), *map(len, own)), *own, *self._records(slot)])
+        lengths = self._lengths.pack(len(own), *map(len, own))
+        data = b"".join([lengths, *own, *self._records(slot), self.pools.dump(slot)])
         block = lz4.compress_block(data)
         return _HEADER.pack(FORMAT, self._model, zlib.crc32(block)) + block
 
     def load(self, state: bytes) -> int:
         ours, data = self._unpack(state)
         lengths, at = struct.unpack_from(f"<{data[0]}I", data, 1), 1 + 4 * data[0]
-        kept = self._arrays if ours else self._arrays[:-1]
-        size = at + sum(lengths) + sum(array.itemsize for array in kept)
+        size = at + sum(lengths) + sum(array.itemsize for array in self._arrays)
+        size += self.pools.stored_bytes if ours else 0
         if len(data) < size or (ours and len(data) > size) or len(lengths) > len(self._strings):
             raise FormatError(f"session state is damaged: it holds {len(data)} bytes")
         slot = self.open()
         for strings, length in zip(self._strings, lengths, strict=False):
             strings[slot], at = data[at : at + length], at + length
-        for record in self._records(slot)[: len(kept)]:
+        for record in self._records(slot):
             record[:], at = data[at : at + len(record)], at + len(record)
-        if not ours:
+        if ours:
+            self.pools.load(slot, bytes(data[at:]))
+        else:
             self._take_over(slot)
         return slot
 
@@ -92,15 +92,14 @@ class Slots:
     def _from_format_1(self, data: memoryview) -> memoryview:
         """Later arrays start empty, and the pool of the whole session starts from the longest."""
         strings, arrays = self.FORMAT_1
-        sizes = [array.itemsize for array in self._arrays[:-1]]
+        sizes = [array.itemsize for array in self._arrays]
         pools = 4 * strings + sum(struct.unpack_from(f"<{strings}I", data)) + sum(sizes[:arrays])
-        pool = self._arrays[-1].dtype["values"].itemsize // len(SPANS)
         return memoryview(
             bytes([strings])
             + data[:pools]
             + bytes(sum(sizes[arrays:]))
             + data[pools:]
-            + data[-pool:]
+            + data[-self.pools.pool_bytes :]
         )
 
     def _records(self, slot: int) -> list[memoryview]:
@@ -115,4 +114,5 @@ class Slots:
         self._views = [(array.view(np.uint8).data, array.itemsize) for array in self._arrays]
         for strings in self._strings:
             strings.grow(larger)
+        self.pools.grow(larger)
         self._free.extend(reversed(range(size, larger)))

@@ -10,9 +10,9 @@ from detector.core.kernels import kernel
 
 _SPAN = np.dtype([("base", "i8")] + [(n, "i4") for n in ("skipped", "size", "room", "wanted")])
 """A string owns `room` items from `base`. It has `size` items, which follow the `skipped` ones."""
-_LEAST_BYTES, _SPARE = 2**18, 0.2
+_LEAST_BYTES, _SPARE = 2**18, 0.1
 """The array is packed when it is full, and is then left with this share to spare."""
-_SLACK_ITEMS, _LONGEST = 8, 2**31 - 1
+_SLACK_BYTES, _LONGEST = 64, 2**31 - 1
 
 Integers = NDArray[np.int64]
 
@@ -20,45 +20,45 @@ Integers = NDArray[np.int64]
 class Strings:
     """A kernel takes `items` and `spans`, and may add to a string what has been reserved."""
 
-    def __init__(self, item: DTypeLike, slots: int = 0) -> None:
+    def __init__(self, item: DTypeLike, slots: int = 0, longest: int = _LONGEST) -> None:
         self.spans, self.items = np.zeros(slots, _SPAN), np.zeros(0, item)
-        self._bytes, self._used = self.items.view(np.uint8), 0
+        self._bytes, self._used, self._width = self.items.view(np.uint8), 0, self.items.itemsize
+        self._longest = longest
 
     def __getitem__(self, slot: int) -> bytes:
         base, skipped, size, _, _ = self.spans.item(slot)
-        return self.items[base + skipped : base + skipped + size].tobytes()
+        start = (base + skipped) * self._width
+        return self._bytes[start : start + size * self._width].tobytes()
 
     def __setitem__(self, slot: int, data: bytes | memoryview) -> None:
         self.spans[slot] = 0, 0, 0, 0, 0
-        if size := len(data) // self.items.itemsize:
+        if size := len(data) // self._width:
             self._make_room(size)
-            self.items[self._used : self._used + size] = np.frombuffer(data, self.items.dtype)
+            self._bytes.data[self._used * self._width : (self._used + size) * self._width] = data
             self.spans[slot] = self._used, 0, size, size, 0
             self._used += size
 
     def grow(self, slots: int) -> None:
         self.spans.resize(slots, refcheck=False)
 
-    def reserve(self, slots: Integers, counts: Integers, longest: int = _LONGEST) -> int:
+    def reserve(self, slots: Integers, counts: Integers) -> int:
         """Make room for more items in these slots, which may repeat. Returns how many they hold."""
         distinct = np.empty(len(slots), np.int64)
         distinct = distinct[: _note_wishes(self.spans, slots, counts, distinct)]
-        held, needed = _tally(self.spans, distinct, longest)
+        held, needed = _tally(self.spans, distinct, self._longest, self._width)
         while self._make_room(needed):
-            needed = _tally(self.spans, distinct, longest)[1]
-        self._used = _relocate(self.spans, distinct, longest, self._used, *self._raw)
+            needed = _tally(self.spans, distinct, self._longest, self._width)[1]
+        self._used = _relocate(
+            self.spans, distinct, self._longest, self._used, self._bytes, self._width
+        )
         return held
-
-    @property
-    def _raw(self) -> tuple[NDArray[np.uint8], int]:
-        return self._bytes, self.items.itemsize
 
     def _make_room(self, count: int) -> bool:
         """Say whether strings had to move. No other view of the array outlives a call."""
         if self._used + count <= len(self.items):
             return False
-        self._used = _pack(self.spans, np.argsort(self.spans["base"]), *self._raw)
-        size = int((self._used + count) * (1 + _SPARE)) + _LEAST_BYTES // self.items.itemsize
+        self._used = _pack(self.spans, np.argsort(self.spans["base"]), self._bytes, self._width)
+        size = int((self._used + count) * (1 + _SPARE)) + _LEAST_BYTES // self._width
         if not size <= len(self.items) <= 2 * size:
             self.items.resize(size, refcheck=False)
             self._bytes = self.items.view(np.uint8)
@@ -78,13 +78,13 @@ def keep_last(span: Any, size: int) -> None:
 
 
 @kernel
-def _ample(size: int) -> int:
-    return size + size // 4 + _SLACK_ITEMS
+def _ample(size: int, longest: int, width: int) -> int:
+    return min(size + size // 4 + _SLACK_BYTES // width, longest)
 
 
 @kernel
 def _note_wishes(spans: Any, slots: Any, counts: Any, distinct: Any) -> int:
-    """List the slots once each, and return how many there are. Each wants one item to spare."""
+    """List the slots once each, and return how many there are. `wanted` counts from 1."""
     listed = 0
     for i in range(len(slots)):
         span = spans[slots[i]]
@@ -94,13 +94,14 @@ def _note_wishes(spans: Any, slots: Any, counts: Any, distinct: Any) -> int:
 
 
 @kernel
-def _tally(spans: Any, slots: Any, longest: int) -> tuple[int, int]:
+def _tally(spans: Any, slots: Any, longest: int, width: int) -> tuple[int, int]:
     """The items that these strings hold, and the new room that they need."""
     items = needed = 0
     for slot in slots:
         span = spans[slot]
-        size = min(span.size + span.wanted, longest)
-        items, needed = items + span.size, needed + _ample(size) * _must_move(span, size)
+        size = min(span.size + span.wanted - 1, longest)
+        items += span.size
+        needed += _ample(size, longest, width) * _must_move(span, size)
     return items, needed
 
 
@@ -114,10 +115,10 @@ def _must_move(span: Any, size: int) -> bool:
 def _relocate(spans: Any, slots: Any, longest: int, used: int, data: Any, width: int) -> int:
     for slot in slots:
         span = spans[slot]
-        size, span.wanted = min(span.size + span.wanted, longest), 0
+        size, span.wanted = min(span.size + span.wanted - 1, longest), 0
         if _must_move(span, size):
             _move(span, used, data, width)
-            span.room = _ample(size)
+            span.room = _ample(size, longest, width)
             used += span.room
         elif span.skipped + size > span.room:
             _move(span, span.base, data, width)
@@ -131,7 +132,7 @@ def _pack(spans: Any, order: Any, data: Any, width: int) -> int:
     for slot in order:
         span = spans[slot]
         _move(span, used, data, width)
-        span.room = min(span.room, 3 * _ample(span.size))
+        span.room = min(span.room, 3 * _ample(span.size, _LONGEST, width))
         used += span.room
     return used
 

@@ -11,7 +11,7 @@ from detector.recording.batches import Loops, session_log, track_strokes
 from detector.recording.evidence import describe_match
 from detector.recording.log import STROKE, Log
 from detector.recording.strokes import RECENT_STROKES
-from detector.touch.features.closing import OPEN_EVENTS, OPEN_POINT, close_events
+from detector.touch.features.closing import OPEN_EVENTS, close_events, new_paths
 from detector.touch.features.filling import RECENT_EVENTS, fill_windows
 
 
@@ -19,7 +19,7 @@ class Tracker:
     """Follows a fixed number of sessions, in slots from 0, as the touch scorer does."""
 
     def __init__(self, sessions: int) -> None:
-        self._open, self._paths = np.zeros(sessions, OPEN_EVENTS), Strings(OPEN_POINT, sessions)
+        self._open, self._paths = np.zeros(sessions, OPEN_EVENTS), new_paths(sessions)
         self._events = np.zeros(sessions, RECENT_EVENTS)
         self._strokes, self._logs = np.zeros(sessions, RECENT_STROKES), Strings(STROKE, sessions)
 

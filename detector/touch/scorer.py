@@ -145,17 +145,12 @@ class TouchScorer:
         return np.asarray(unit(np.hstack([unit(means[:, CLUSTER_EMBEDDING]), unit(whitened)])))
 
     def sketch(self, sessions: TouchSessions, slots: Sequence[int]) -> list[Sketch]:
-        sketches = []
-        for look, trace in zip(
-            *latest_traces(sessions.recent_events, np.array(slots, np.int64)), strict=True
-        ):
-            slot = int(look["slot"])
-            trails, pools = (
-                {slot: (sessions.trails[slot], int(look["steps"]))},
-                sessions.pools[slot],
-            )
+        sketches, rows = [], np.array(slots, np.int64)
+        latest = (*latest_traces(sessions.recent_events, rows), sessions.pools.read(rows))
+        for slot, look, trace, pools in zip(rows.tolist(), *latest, strict=True):
+            trails = {slot: (sessions.trails[slot], int(look["steps"]))}
             excerpt = pack_excerpt(retrace(trails, look, trace)) if look["events"] else b""
-            embedding = pack_embedding(self.model, pools["values"], pools["depth"])
+            embedding = pack_embedding(self.model, pools, sessions.pools.counters[slot])
             strokes = session_log(sessions.recent_strokes[slot], sessions.logs[slot]).to_bytes()
             sketches.append(Sketch(embedding, excerpt, strokes=strokes))
         return sketches
@@ -202,11 +197,14 @@ class TouchScorer:
 
     def _pool(self, sessions: TouchSessions, filled: Filled) -> tuple[Integers, Floats, Integers]:
         """Encode the new windows. Return the looks that can be judged, their pools and depths."""
-        values, depths, looks = sessions.pools["values"], sessions.pools["depth"], filled.looks
-        if not len(looks):
-            return np.arange(0), values[:0].copy(), np.arange(0)
+        if not len(looks := filled.looks):
+            return np.arange(0), sessions.pools.read(np.arange(0)), np.arange(0)
         windows = self.network.encode(describe_windows(filled))
+        slots, owners = np.unique(looks["slot"], return_inverse=True)
+        values, depths = sessions.pools.read(slots), sessions.pools.counters[slots]
         # A session taken over from another model has nothing pooled until its next window.
-        slots, fresh = looks["slot"], looks["fresh"]
-        rows = np.flatnonzero((depths[slots] > 0) | np.isin(slots, slots[fresh]))
-        return rows, *advance(values, depths, slots[rows], fresh[rows], windows)
+        rows = np.flatnonzero((depths + np.bincount(owners, looks["fresh"]))[owners])
+        pools, reached = advance(values, depths, owners[rows], looks["fresh"][rows], windows)
+        sessions.pools.write(slots, values)
+        sessions.pools.counters[slots] = depths
+        return rows, pools, reached

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from detector.core.slots import Slots, pools_dtype
+from detector.core.slots import Slots
 from detector.core.strings import Strings
 from detector.interface import Summary
 from detector.recording.log import STROKE
 from detector.recording.strokes import RECENT_STROKES
-from detector.touch.features.closing import MAX_POINTERS, OPEN_EVENTS, OPEN_POINT
+from detector.touch.features.closing import MAX_POINTERS, OPEN_EVENTS, new_paths
 from detector.touch.features.excerpts import STEP
 from detector.touch.features.filling import RECENT_EVENTS
 from detector.touch.features.units import UNITS
 
 
 class TouchSessions(Slots):
-    """`paths` holds the points of each session's open events. Only pools depend on the model."""
+    """`paths` holds the points of each session's open events. The pools count their windows."""
 
     FORMAT_1 = (2, 2)
 
@@ -22,10 +22,9 @@ class TouchSessions(Slots):
         self.open_events = np.zeros(0, OPEN_EVENTS)
         self.recent_events = np.zeros(0, RECENT_EVENTS)
         self.recent_strokes = np.zeros(0, RECENT_STROKES)
-        self.pools = np.zeros(0, pools_dtype("depth", dimensions))
-        self.paths, self.trails, self.logs = Strings(OPEN_POINT), Strings(STEP), Strings(STROKE)
-        arrays = (self.open_events, self.recent_events, self.recent_strokes, self.pools)
-        super().__init__(model, arrays, (self.paths, self.trails, self.logs))
+        self.paths, self.trails, self.logs = new_paths(), Strings(STEP), Strings(STROKE)
+        arrays = (self.open_events, self.recent_events, self.recent_strokes)
+        super().__init__(model, dimensions, arrays, (self.paths, self.trails, self.logs))
 
     def load(self, state: bytes) -> int:
         slot = super().load(state)

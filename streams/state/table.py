@@ -120,8 +120,12 @@ class SessionTable:
         return len(keys)
 
     def snapshot(self) -> Changes:
-        """Return the changes since the last call. Store them before the table is used again."""
+        """Return the changes since the last call. Store them before the table is used again.
+
+        Sessions that have been idle since the last call leave memory.
+        """
         self._settle()
+        self.evict(len(self.saved))
         changes: Changes = [(records.SESSION + key, None) for key in self._dropped]
         for key, session in self.changed.items():
             if isinstance(session.state, int):

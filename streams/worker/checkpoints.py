@@ -16,6 +16,8 @@ _MOST_OVER = 6000
 """So many sessions may come in beyond `max_sessions`, before others are put away."""
 _SPREAD = 0.25
 """Snapshots that fall due together are spread over this share of `snapshot_seconds`."""
+_MOST_TIME = 0.1
+"""Snapshots that are merely due take at most this share of the time, however large they are."""
 
 
 class Checkpointer:
@@ -70,8 +72,11 @@ class Checkpointer:
         with self._metrics.checkpoints.time():
             commits = [self._begin(partition, False) for partition in alerting]
             for partition in snapshots:
+                began, used = time.monotonic(), time.process_time()
                 commits.append(self._begin(partition, True))
                 wait(commits[-1:])
+                rested = began + (time.process_time() - used) / _MOST_TIME
+                self._rest_until = max(self._rest_until, rested)
             wait(commits)
         for commit in commits:
             commit.result()

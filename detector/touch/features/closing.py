@@ -70,7 +70,7 @@ OPEN_EVENTS = np.dtype(
 
 Only the first `fingers` of its `pointers` have ever been used.
 """
-OPEN_POINT = np.dtype([("t", "f4"), ("x", "f4"), ("y", "f4"), ("finger", "u4")])
+_ROW = np.dtype([("t", "f4"), ("x", "f4"), ("y", "f4"), ("finger", "u4")])
 """A point of an unfinished event, measured from that event's first."""
 
 EVENT = np.dtype(
@@ -99,13 +99,17 @@ class Events:
     faults: dict[str, int]
 
 
+def new_paths(slots: int = 0) -> Strings:
+    return Strings(_ROW, slots, MAX_OPEN_POINTS)
+
+
 def close_events(states: Records, uploads: Uploads, paths: Strings | None = None) -> Events:
     """Feed the uploads to their sessions' `OPEN_EVENTS`, and return the events that closed.
 
-    `paths` keeps each slot's `OPEN_POINT`s between calls. Sessions that come whole need none.
+    `paths` keeps each slot's open points between calls. Sessions that come whole need none.
     """
-    paths = paths or Strings(OPEN_POINT, len(states))
-    room = paths.reserve(uploads.slots, uploads.counts, MAX_OPEN_POINTS) + 2 * len(uploads.points)
+    paths = paths or new_paths(len(states))
+    room = paths.reserve(uploads.slots, uploads.counts) + 2 * len(uploads.points)
     table, closed = np.empty(room, EVENT), np.empty((room, 3), np.float32)
     used, faults = np.zeros(3, np.int64), np.zeros(len(FAULTS), np.int64)
     points = np.require(uploads.points, requirements=["C", "W"])

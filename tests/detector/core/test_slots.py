@@ -1,24 +1,28 @@
 import numpy as np
 import pytest
 
-from detector.core.slots import Slots, pools_dtype
+from detector.core.slots import Slots
 from detector.core.strings import Strings
 from detector.errors import FormatError
 
 
 class Notes(Slots):
     def __init__(self, model="0123456789abcdef", width=2):
-        self.counts, self.learned = np.zeros(0, "i8"), np.zeros(0, pools_dtype("depth", width))
-        self.texts = Strings("u1")
-        super().__init__(model, (self.counts, self.learned), (self.texts,))
+        self.counts, self.texts, self.width = np.zeros(0, "i8"), Strings("u1"), width
+        super().__init__(model, width, (self.counts,), (self.texts,))
 
     def add(self, count):
         slot = self.open()
-        self.counts[slot], self.learned["values"][slot], self.texts[slot] = count, 1, b"x" * count
+        self.counts[slot], self.texts[slot] = count, b"x" * count
+        self.pools.write(np.array([slot]), np.ones((1, 4, self.width), np.float32))
         return slot
 
     def read(self, slot):
-        return self.counts[slot], self.learned["values"][slot, 0].tolist(), self.texts[slot]
+        return (
+            self.counts[slot],
+            self.pools.read(np.array([slot]))[0, -1].tolist(),
+            self.texts[slot],
+        )
 
 
 def test_sessions_keep_their_state_while_the_slots_grow():
@@ -45,3 +49,14 @@ def test_a_change_to_any_stored_byte_of_a_session_is_refused():
     for at in range(17, len(state)):  # Past the format and the model.
         with pytest.raises(FormatError, match="damaged"):
             notes.load(state[:at] + bytes([state[at] ^ 1]) + state[at + 1 :])
+
+
+def test_pools_come_back_whichever_of_them_are_alike():
+    notes, other, rng = Notes(width=1), Notes(width=1), np.random.default_rng(0)
+    slots = np.array([notes.open() for _ in range(100)])
+    for _ in range(3):
+        values = rng.integers(2, size=(100, 4, 1)).astype(np.float32)
+        notes.pools.write(slots, values)
+        loaded = np.array([other.load(notes.dump(slot)) for slot in slots])
+        assert notes.pools.read(slots).tolist() == other.pools.read(loaded).tolist()
+        assert notes.pools.read(slots).tolist() == values.tolist()
