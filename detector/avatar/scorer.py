@@ -16,9 +16,10 @@ from detector.avatar.windows import MODEL, describe_whole, embed_all, even_out
 from detector.core import references
 from detector.core.embeddings import Embeddings
 from detector.core.judging import describe_head, judge_sessions, upper_decile
+from detector.core.packing import pack_excerpt
 from detector.core.pooling import SPANS, Floats, Integers
 from detector.core.references import Human
-from detector.core.sketches import Play, Sketch, pack_embedding, pack_excerpt, points_of
+from detector.core.sketches import Play, Sketch, pack_embedding, points_of
 from detector.core.trajectory import to_trajectory
 from detector.errors import RefusedError
 from detector.interface import ANOMALY, HeadFacts, Judgement, Looks, ReferenceFacts, Uploads

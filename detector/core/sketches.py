@@ -14,14 +14,12 @@ from detector.core.embeddings import Embeddings
 from detector.core.pooling import SPANS, Floats
 from detector.core.serialisation import check_format
 from detector.errors import FormatError
-from detector.points import POINT, Action, Points
+from detector.points import POINT, Points
 
 FORMAT = 1
-MOST_POINTS = 1000
-"""An excerpt with more keeps only some of its moves."""
-_EXCERPT = struct.Struct("<BI5d")
+EXCERPT = struct.Struct("<BI5d")
 """The format, the count of points, the first one's t, x, y and z, and the unit of places."""
-_TICKS_A_MS = 8
+TICKS_A_MS, PLANES = 8, 41
 _LENGTHS = struct.Struct("<BI")
 
 
@@ -131,36 +129,14 @@ def points_of(play: Play) -> Points:
     return play.points() if isinstance(play, Sketch) else play
 
 
-def pack_excerpt(points: Points) -> bytes:
-    """About three bytes a point. Whole pixels and milliseconds stay exact."""
-    if not len(points):
-        return b""
-    if len(points) > MOST_POINTS:
-        moves = np.flatnonzero(points["action"] == Action.MOVE)
-        points = np.delete(points, np.delete(moves, np.s_[:: -(-len(points) // MOST_POINTS)]))
-    first = [float(points[axis][0]) for axis in "txyz"]
-    offsets = np.stack([points[axis] - start for axis, start in zip("txyz", first, strict=True)])
-    places = offsets[1:]
-    whole = bool((places == np.rint(places)).all()) and abs(places).max() < 2**24
-    unit = 1.0 if whole else float(np.ldexp(1.0, np.frexp(abs(places).max())[1] - 14))
-    offsets *= np.array([_TICKS_A_MS, *[1 / unit] * 3])[:, None]
-    columns = np.vstack(
-        [np.rint(offsets).clip(-(2**61), 2**61).astype(np.int64), points["pointer"]]
-    )
-    steps = np.diff(columns, prepend=0)
-    planes = ((steps << 1) ^ (steps >> 63)).astype("<i8").view(np.uint8).reshape(5, -1, 8)
-    data = planes.transpose(0, 2, 1).tobytes() + (points["action"] * 8 + points["type"]).tobytes()
-    return _EXCERPT.pack(FORMAT, len(points), *first, unit) + zstd.compress(data, 1)
-
-
 def unpack_excerpt(excerpt: bytes) -> Points:
     if not excerpt:
         return np.zeros(0, POINT)
     check_format("a session's excerpt", excerpt[0], FORMAT)
     try:
-        _, count, *first, unit = _EXCERPT.unpack_from(excerpt)
-        data = np.frombuffer(bytes(zstd.decompress(excerpt[_EXCERPT.size :])), np.uint8).reshape(
-            41, count
+        _, count, *first, unit = EXCERPT.unpack_from(excerpt)
+        data = np.frombuffer(bytes(zstd.decompress(excerpt[EXCERPT.size :])), np.uint8).reshape(
+            PLANES, count
         )
     except (struct.error, DecompressionError, ValueError) as error:
         raise FormatError(f"a session's excerpt is damaged: {error}") from error
@@ -168,7 +144,7 @@ def unpack_excerpt(excerpt: bytes) -> Points:
         ..., 0
     ]
     columns = ((folded >> 1).astype(np.int64) ^ -(folded & 1).astype(np.int64)).cumsum(1)
-    points, units = np.zeros(count, POINT), (1 / _TICKS_A_MS, unit, unit, unit)
+    points, units = np.zeros(count, POINT), (1 / TICKS_A_MS, unit, unit, unit)
     for axis, start, scale, column in zip("txyz", first, units, columns, strict=False):
         points[axis] = start + scale * column
     points["pointer"], points["action"], points["type"] = columns[4], data[40] // 8, data[40] % 8

@@ -53,7 +53,7 @@ class Slots:
         own = [strings[slot] for strings in self._strings]
         lengths = self._lengths.pack(len(own), *map(len, own))
         data = b"".join([lengths, *own, *self._records(slot), self.pools.dump(slot)])
-        block = lz4.compress_block(data)
+        block = lz4.compress_block(data, mode="fast", acceleration=8)
         return _HEADER.pack(FORMAT, self._model, zlib.crc32(block)) + block
 
     def load(self, state: bytes) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from detector.core import references
 from detector.core.embeddings import Embeddings
 from detector.core.judging import describe_head, judge_sessions, upper_decile
+from detector.core.packing import pack_excerpt
 from detector.core.pooling import Floats, Integers, advance
 from detector.core.references import Human
 from detector.core.scores import Rank
@@ -19,7 +20,6 @@ from detector.core.sketches import (
     Sketch,
     embed_plays,
     pack_embedding,
-    pack_excerpt,
     points_of,
 )
 from detector.core.trajectory import to_trajectory

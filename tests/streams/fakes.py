@@ -5,8 +5,9 @@ import json
 
 import numpy as np
 
+from detector.core.packing import pack_excerpt
 from detector.core.scores import Rank
-from detector.core.sketches import Sketch, pack_excerpt, points_of
+from detector.core.sketches import Sketch, points_of
 from detector.errors import FormatError, RefusedError
 from detector.interface import Judgement, Looks, Summary
 from detector.points import POINT, Action, Recording

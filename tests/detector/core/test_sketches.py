@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from detector.core.sketches import MOST_POINTS, pack_excerpt, unpack_excerpt, widen
+from detector.core.packing import MOST_POINTS, pack_excerpt
+from detector.core.sketches import unpack_excerpt, widen
 from detector.errors import FormatError
 from detector.points import HUMAN, Action
 from replay.data.simulator import play

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
-from detector.core.sketches import pack_excerpt
+from detector.core.packing import pack_excerpt
 from detector.files import read_recordings
 from detector.points import Action
 from streams.cli import main
