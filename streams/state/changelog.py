@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -28,6 +28,7 @@ class Checkpoint:
 
     outputs: Iterable[Record]
     changes: Changes
+    """Both can be read many times."""
     offsets: Offsets
     expired_to: int
 
@@ -80,7 +81,7 @@ class Changelog:
         offset = self._writer.commit(write)  # 3
         self.offsets = checkpoint.offsets
         passed(self.partition, "committed")
-        changes = [*checkpoint.changes, (records.OFFSETS, offsets)]
+        changes = chain(checkpoint.changes, [(records.OFFSETS, offsets)])
         stamp = Stamp(self.offsets.changelog_id, offset + 1, time.time())
         self.store.apply(changes, stamp, checkpoint.expired_to)  # 4
         passed(self.partition, "stored")

@@ -1,6 +1,7 @@
 """The records of the changelog, which the local store mirrors: a format byte, then MessagePack."""
 
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -20,8 +21,14 @@ FORGOTTEN = b"forgotten"
 HELD = b"held/"
 """Followed by the alert's id."""
 
-Changes = list[tuple[bytes, bytes | None]]
-"""Keys and values, in order. None deletes."""
+
+class Change(NamedTuple):
+    key: bytes
+    value: bytes | None
+    """None deletes the key."""
+
+
+Changes = Iterable[tuple[bytes, bytes | None]]
 
 
 class Peak(msgspec.Struct, array_like=True, gc=False):

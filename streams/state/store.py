@@ -26,7 +26,7 @@ _STAMP = b"~stamp"
 _AGE = b"~age/"
 """Followed by eight bytes of partition time and a key. Entries go stale, and are checked."""
 _CACHE = Cache(8 * 2**20)
-_BUFFER_BYTES = 2 * 2**20
+_BUFFER_BYTES, _WRITE_BYTES = 2 * 2**20, 7 * 2**20
 
 
 class StoreError(TapwatchError):
@@ -69,8 +69,12 @@ class Store:
         return None if value is None else records.decode(value, Stamp)
 
     def apply(self, changes: Changes, stamp: Stamp, expired_to: int = 0) -> None:
-        """Write all or nothing, and drop the index below the time `expired_to`."""
-        batch = WriteBatch(raw_mode=True)
+        """Write the changes, and drop the index below the time `expired_to`.
+
+        Many changes go in several writes. The stamp is in the last, so after a crash between two
+        of them the changelog supplies them all again.
+        """
+        batch, forgets = WriteBatch(raw_mode=True), False
         if expired_to > 0:
             batch.delete_range(_age(0), _age(expired_to))
         for key, value in changes:
@@ -78,16 +82,17 @@ class Store:
                 batch.delete(key)
                 continue
             batch.put(key, value)
+            forgets |= key == records.FORGOTTEN
             if key.startswith(records.SESSION):
                 seen = records.decode(value, Session).seen
                 batch.put(_age(seen) + key.removeprefix(records.SESSION), b"")
+            if batch.size_in_bytes() > _WRITE_BYTES:
+                self._write(batch)
+                batch = WriteBatch(raw_mode=True)
         batch.put(_STAMP, records.encode(stamp))
-        large = batch.size_in_bytes() > _BUFFER_BYTES
-        with self._guard:
-            self._db.write(batch)
-            if large:  # It would otherwise stay in memory until the next write.
-                self._db.flush(wait=False)
-            if any(key == records.FORGOTTEN for key, _ in changes):
+        self._write(batch)
+        if forgets:
+            with self._guard:
                 self._purge()
 
     def under(self, prefix: bytes) -> dict[bytes, bytes]:
@@ -108,6 +113,13 @@ class Store:
     def close(self) -> None:
         with self._guard:
             self._db.close()
+
+    def _write(self, batch: WriteBatch) -> None:
+        large = batch.size_in_bytes() > _BUFFER_BYTES
+        with self._guard:
+            self._db.write(batch)
+            if large:  # It would otherwise stay in memory until the next write.
+                self._db.flush(wait=False)
 
     def _purge(self) -> None:
         """Rewrite every file, since a deleted value otherwise stays until its file is compacted."""

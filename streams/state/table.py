@@ -12,7 +12,7 @@ from detector.interface import Sessions
 from streams.kafka.columns import Record, Records
 from streams.messages import Message
 from streams.state import records
-from streams.state.records import Changes, Part, Session
+from streams.state.records import Change, Part, Session
 from streams.state.store import Store
 from streams.state.visits import Visits
 
@@ -119,21 +119,20 @@ class SessionTable:
         self._dropped |= keys
         return len(keys)
 
-    def snapshot(self) -> Changes:
-        """Return the changes since the last call. Store them before the table is used again.
+    def snapshot(self) -> Iterator[Change]:
+        """Yield the changes since the last call. Store them all before the table is used again.
 
         Sessions that have been idle since the last call leave memory.
         """
         self._settle()
         self.evict(len(self.saved))
-        changes: Changes = [(records.SESSION + key, None) for key in self._dropped]
+        yield from (Change(records.SESSION + key, None) for key in self._dropped)
         for key, session in self.changed.items():
             if isinstance(session.state, int):
                 self.saved[key] = session
                 session = replace(session, state=self._slots.dump(session.state))
-            changes.append((records.SESSION + key, records.encode(session)))
+            yield Change(records.SESSION + key, records.encode(session))
         self.changed, self._dropped = {}, set()
-        return changes
 
     def evict(self, count: int) -> None:
         """Free up to `count` saved sessions, the coldest first."""

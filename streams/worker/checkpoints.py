@@ -64,7 +64,7 @@ class Checkpointer:
     def commit(self, partitions: Collection[Partition], snapshots: Collection[Partition]) -> None:
         """Commit the outputs that are due, side by side: each partition has its own transaction.
 
-        Snapshots go last and one by one, as each is a second copy of its sessions.
+        Snapshots go last and one by one, so that their buffers do not add up.
         """
         alerting = [each for each in partitions if each.outbox.due and each not in snapshots]
         if not alerting and not snapshots:

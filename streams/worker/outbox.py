@@ -9,7 +9,7 @@ from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.settings import Settings
 from streams.state import records
-from streams.state.records import Changes
+from streams.state.records import Change
 from streams.worker.decoding import Reject
 from streams.worker.spool import Spool
 
@@ -22,8 +22,8 @@ class Outbox:
     """`outputs` go to the topics that others read, and `changes` go to the changelog."""
 
     def __init__(self, settings: Settings, partition: int) -> None:
-        self.outputs = Spool(settings.state_dir)
-        self.changes: Changes = []
+        self.outputs = Spool[Record](settings.state_dir)
+        self.changes = Spool[Change](settings.state_dir)
         self._topics, self._settings, self._partition = settings.topics, settings, partition
         self._summaries, self._summaries_due = 0, math.inf
 
@@ -33,7 +33,7 @@ class Outbox:
 
     def save(self, key: bytes, value: msgspec.Struct | None) -> None:
         """None deletes the key."""
-        self.changes.append((key, None if value is None else records.encode(value)))
+        self.changes.append(Change(key, None if value is None else records.encode(value)))
 
     def alert(self, key: bytes, alert: Alert) -> None:
         topic = self._topics.shadow if alert.shadow else self._topics.alerts
@@ -61,8 +61,9 @@ class Outbox:
         key, value = key and key[:REJECT_BYTES], value and value[:REJECT_BYTES]
         self.outputs.append(Record(self._topics.rejects, key, value, headers=headers))
 
-    def take(self) -> tuple[Spool, Changes]:
+    def take(self) -> tuple[Spool[Record], Spool[Change]]:
         taken = self.outputs, self.changes
-        self.outputs, self.changes = Spool(self._settings.state_dir), []
+        folder = self._settings.state_dir
+        self.outputs, self.changes = Spool(folder), Spool(folder)
         self._summaries, self._summaries_due = 0, math.inf
         return taken

@@ -85,7 +85,8 @@ class Partition:
         emitted = max(saved.emitted, self.offset)
         if not snapshot:
             return Checkpoint(*self.outbox.take(), replace(saved, emitted=emitted), 0)
-        self.outbox.changes += self.table.snapshot()
+        for change in self.table.snapshot():
+            self.outbox.changes.append(change)
         self.drift.snapshot()
         if self.live:
             self._marks.clear()

@@ -2,7 +2,7 @@
 
 from streams.messages import Alert
 from streams.state import records
-from streams.state.records import Held, Session
+from streams.state.records import Change, Held, Session
 from streams.state.store import Store
 from streams.worker.drift.votes import Segments
 from streams.worker.outbox import Outbox
@@ -40,5 +40,5 @@ class DriftState:
         """Save the tallies and report them to the segments topic, if they have changed."""
         if self.segments.tallies and (report := self.segments.encode()) != self._reported:
             self._reported = report
-            self._outbox.changes.append((records.SEGMENTS, report))
+            self._outbox.changes.append(Change(records.SEGMENTS, report))
             self._outbox.report_segments(report)
