@@ -24,9 +24,6 @@ class Slots:
     strings. To keep more of a session, append a string: older state opens with it empty.
     """
 
-    FORMAT_1 = (0, 1)
-    """How many of the strings format 1 held, and how many of the arrays."""
-
     def __init__(
         self, model: str, width: int, arrays: Sequence[np.ndarray], strings: Sequence[Strings] = ()
     ) -> None:
@@ -85,22 +82,22 @@ class Slots:
             if zlib.crc32(block := state[_HEADER.size :]) != checksum:
                 raise FormatError("session state is damaged: its checksum is wrong")
             data = memoryview(lz4.decompress_block(block))
-        except (struct.error, DecompressionError) as error:
+            return model == self._model, self._from_format_1(data) if version == 1 else data
+        except (struct.error, DecompressionError, ValueError) as error:
             raise FormatError(f"session state is damaged: {error}") from error
-        return model == self._model, self._from_format_1(data) if version == 1 else data
 
     def _from_format_1(self, data: memoryview) -> memoryview:
-        """Later arrays start empty, and the pool of the whole session starts from the longest."""
-        strings, arrays = self.FORMAT_1
-        sizes = [array.itemsize for array in self._arrays]
-        pools = 4 * strings + sum(struct.unpack_from(f"<{strings}I", data)) + sum(sizes[:arrays])
+        """Its pools stopped short of the whole session's, which starts from the longest."""
+        strings, records, pools = self._split_format_1(bytes(data))
+        lengths = struct.pack(f"<B{len(strings)}I", len(strings), *map(len, strings))
         return memoryview(
-            bytes([strings])
-            + data[:pools]
-            + bytes(sum(sizes[arrays:]))
-            + data[pools:]
-            + data[-self.pools.pool_bytes :]
+            b"".join([lengths, *strings, records, pools, pools[-self.pools.pool_bytes :]])
         )
+
+    def _split_format_1(self, data: bytes) -> tuple[list[bytes], bytes, bytes]:
+        """Today's strings and records, and the pools."""
+        size = sum(array.itemsize for array in self._arrays)
+        return [], data[:size], data[size:]
 
     def _records(self, slot: int) -> list[memoryview]:
         return [view[slot * size : (slot + 1) * size] for view, size in self._views]

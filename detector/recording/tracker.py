@@ -12,7 +12,7 @@ from detector.recording.evidence import describe_match
 from detector.recording.log import STROKE, Log
 from detector.recording.strokes import RECENT_STROKES
 from detector.touch.features.closing import OPEN_EVENTS, close_events, new_paths
-from detector.touch.features.filling import RECENT_EVENTS, fill_windows
+from detector.touch.features.filling import RECENT_EVENTS, fill_windows, new_measures
 
 
 class Tracker:
@@ -20,12 +20,12 @@ class Tracker:
 
     def __init__(self, sessions: int) -> None:
         self._open, self._paths = np.zeros(sessions, OPEN_EVENTS), new_paths(sessions)
-        self._events = np.zeros(sessions, RECENT_EVENTS)
+        self._events, self._measures = np.zeros(sessions, RECENT_EVENTS), new_measures(sessions)
         self._strokes, self._logs = np.zeros(sessions, RECENT_STROKES), Strings(STROKE, sessions)
 
     def step(self, uploads: Uploads) -> Loops:
         events = close_events(self._open, uploads, self._paths)
-        filled = fill_windows(self._events, uploads, events)
+        filled = fill_windows(self._events, uploads, events, self._measures)
         return track_strokes(self._strokes, self._logs, uploads, events, filled)
 
     def log(self, slot: int) -> Log:

@@ -174,7 +174,7 @@ class TouchScorer:
         self, sessions: TouchSessions, uploads: Uploads, heads: Mapping[str, Head], budget: float
     ) -> Looks:
         events = close_events(sessions.open_events, uploads, sessions.paths)
-        filled = fill_windows(sessions.recent_events, uploads, events)
+        filled = fill_windows(sessions.recent_events, uploads, events, sessions.measures)
         trails = extend_trails(sessions.trails, sessions.recent_events, uploads, events, filled)
         loops = track_strokes(sessions.recent_strokes, sessions.logs, uploads, events, filled)
         rows, pools, depths = self._pool(sessions, filled)

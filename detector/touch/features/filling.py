@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detector.core.intrinsics import prefetch
+from detector.core.intrinsics import move_bytes, prefetch
 from detector.core.kernels import kernel
+from detector.core.strings import Strings, keep_last, start_of
 from detector.interface import Uploads
 from detector.touch.features.closing import Events, Records
 from detector.touch.features.faults import holds
-from detector.touch.features.shapes import WIDTH, measure_shapes
+from detector.touch.features.shapes import MISSING, WIDTH, measure_shapes
 
 WINDOW = 20
 """Events in a window, and between two looks."""
@@ -41,13 +42,17 @@ RECENT_EVENTS = np.dtype(
         ("origin", "f8", (2,)),
         ("closed_at", "f8"),
         ("unit", "u1"),
+        ("measured", "u4"),
         ("starts", "f8", (HISTORY,)),
         ("extents", "f4", (HISTORY, _TYPE - _DURATION)),
         ("kinds", "u1", (HISTORY, len(TRACE) - _TYPE)),
-        ("measures", "i2", (WINDOW, WIDTH)),
     ],
     align=True,
 )
+"""Bit `n` of `measured` says whether the event before the last `n` has measures, as no tap has.
+
+Those of the last `WINDOW` events are kept apart, oldest first.
+"""
 LOOK = np.dtype(
     [(name, "i8") for name in ("upload", "slot", "events", "steps", "number", "taken")]
     + [("t", "f8"), ("origin", "f8", (2,)), ("fresh", "?")],
@@ -75,10 +80,21 @@ class Filled:
     faults: dict[str, int]
 
 
-def fill_windows(states: Records, uploads: Uploads, events: Events) -> Filled:
-    """Add the events to their sessions' `RECENT_EVENTS`."""
-    measures, extents = measure_shapes(events)
-    slots, added = np.unique(uploads.slots[events.table["upload"]], return_counts=True)
+def new_measures(slots: int = 0) -> Strings:
+    return Strings(f"V{2 * WIDTH}", slots)
+
+
+def fill_windows(
+    states: Records, uploads: Uploads, events: Events, kept: Strings | None = None
+) -> Filled:
+    """Add the events to their sessions' `RECENT_EVENTS`.
+
+    `kept` holds each slot's latest measures between calls. Sessions that come whole need none.
+    """
+    kept, (measures, extents) = kept or new_measures(len(states)), measure_shapes(events)
+    owners = uploads.slots[events.table["upload"]]
+    kept.reserve(owners, (measures[:, 0] != MISSING).astype(np.int64))
+    slots, added = np.unique(owners, return_counts=True)
     room = int(((states["events"][slots] % WINDOW + added) // WINDOW).sum() + uploads.ends.sum())
     out = (
         np.empty(room, LOOK),
@@ -86,7 +102,8 @@ def fill_windows(states: Records, uploads: Uploads, events: Events) -> Filled:
         np.empty((room, WINDOW, WIDTH), np.int16),
         np.zeros(3, np.int64),
     )
-    _fill(states, uploads.slots, uploads.ends, events.table, measures, extents, out)
+    given = (uploads.slots, uploads.ends, events.table, measures, extents)
+    _fill(states, *given, kept.items.view(np.int16), kept.spans, out)
     looks, repeats, misread = out[3].tolist()
     faults = {"repeated_event": repeats, "wrong_time_unit": misread}
     faults = events.faults | {reason: count for reason, count in faults.items() if count}
@@ -114,29 +131,31 @@ def _copy_traces(states: Any, slots: Any, traces: Any) -> None:
 
 @kernel
 def _fill(
-    states: Any, slots: Any, ends: Any, table: Any, measures: Any, extents: Any, out: Any
+    states: Any, slots: Any, ends: Any, table: Any, measures: Any, extents: Any, *rest: Any
 ) -> None:
     """`out` is (looks, traces, measures, [looks, repeated events, withheld looks])."""
-    i = 0
+    (kept, spans, out), i = rest, 0
     for upload in range(len(slots)):
-        state = states[slots[upload]]
+        state, span = states[slots[upload]], spans[slots[upload]]
         while i < len(table) and table[i].upload == upload:
             if i + _AHEAD < len(table):
                 prefetch(states, slots[table[i + _AHEAD].upload], 0)
-            if not _remember(state, table[i], measures[i], extents[i]):
+            if not _remember(state, table[i], extents[i]):
                 out[3][1] += 1
                 extents[i, 3] = np.nan
-            elif state.events % WINDOW == 0:
-                _look(state, upload, slots[upload], i + 1, True, out)
+            else:
+                _keep_measures(state, measures[i], kept, span)
+                if state.events % WINDOW == 0:
+                    _look(state, (upload, slots[upload], i + 1, True), kept, span, out)
             i += 1
         if ends[upload] and state.events >= WINDOW:
             fresh = state.events % WINDOW >= LEAST_NEW
             if fresh or state.looks:
-                _look(state, upload, slots[upload], i, fresh, out)
+                _look(state, (upload, slots[upload], i, fresh), kept, span, out)
 
 
 @kernel
-def _remember(state: Any, event: Any, measures: Any, extent: Any) -> bool:
+def _remember(state: Any, event: Any, extent: Any) -> bool:
     """Add the event, unless it was logged before: at the same time, in the same place."""
     if not state.events:
         state.origin[0], state.origin[1] = event.x, event.y
@@ -157,15 +176,23 @@ def _remember(state: Any, event: Any, measures: Any, extent: Any) -> bool:
     state.trail += event.count - 1
     if state.events >= TRAIL:
         state.trail -= np.int64(state.kinds[(state.events - TRAIL) % HISTORY, -1]) - 1
-    for column in range(WIDTH):
-        state.measures[state.events % WINDOW, column] = measures[column]
     state.events += 1
     return True
 
 
 @kernel
-def _look(state: Any, upload: int, slot: int, taken: int, fresh: bool, out: Any) -> None:
-    looks, traces, measures, used = out
+def _keep_measures(state: Any, measures: Any, kept: Any, span: Any) -> None:
+    measured = measures[0] != MISSING
+    state.measured = state.measured << 1 | measured
+    keep_last(span, span.size - (state.measured >> WINDOW & 1))
+    if measured:
+        move_bytes(kept, (start_of(span) + span.size) * WIDTH, measures, 0, 2 * WIDTH)
+        span.size += 1
+
+
+@kernel
+def _look(state: Any, cause: Any, kept: Any, span: Any, out: Any) -> None:
+    (upload, slot, taken, fresh), (looks, traces, measures, used) = cause, out
     if state.unit:
         used[2] += 1
         return
@@ -175,9 +202,13 @@ def _look(state: Any, upload: int, slot: int, taken: int, fresh: bool, out: Any)
     look.t, look.steps, look.taken, look.fresh = state.closed_at, state.steps, taken, fresh
     look.origin[0], look.origin[1] = state.origin[0], state.origin[1]
     _copy_trace(state, traces[used[0]])
+    at = start_of(span) * WIDTH
     for row in range(WINDOW):
-        for column in range(WIDTH):
-            measures[used[0], row, column] = state.measures[(state.events + row) % WINDOW, column]
+        if state.measured >> WINDOW - 1 - row & 1:
+            move_bytes(measures[used[0], row], 0, kept, at, 2 * WIDTH)
+            at += WIDTH
+        else:
+            measures[used[0], row] = MISSING
     used[0] += 1
 
 
