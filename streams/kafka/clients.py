@@ -13,6 +13,7 @@ from confluent_kafka.admin import AdminClient
 from pydantic import SecretStr
 
 from detector.errors import TapwatchError
+from streams.kafka import mock_cluster
 from streams.kafka.tokens import Tokens, tokens_for
 from streams.settings import Connection
 
@@ -36,11 +37,16 @@ def new_reader(connection: Connection, options: dict[str, Any] | None = None) ->
         "enable.auto.commit": False,
         "isolation.level": "read_committed",
         "auto.offset.reset": "error",
-        "fetch.wait.max.ms": 100,
+        "fetch.wait.max.ms": fetch_wait_ms(connection),
         "fetch.queue.backoff.ms": 10,
         "queued.max.messages.kbytes": 8192,
     }
     return _Consumer(_config(connection) | defaults | (options or {}))
+
+
+def fetch_wait_ms(connection: Connection) -> int:
+    """How long the broker may hold a fetch that finds nothing."""
+    return mock_cluster.FETCH_WAIT_MS if connection.broker in mock_cluster.RUNNING else 100
 
 
 class _Consumer(Consumer):
@@ -134,7 +140,10 @@ def _config(connection: Connection) -> dict[str, Any]:
     return security | {
         "bootstrap.servers": connection.broker,
         "client.id": "tapwatch",
+        "reconnect.backoff.ms": 20,  # A new client waits half of this between its connections.
         "reconnect.backoff.max.ms": 1000,
+        # One that connects only on demand at times waits half a second for a timer.
+        "enable.sparse.connections": connection.broker not in mock_cluster.RUNNING,
         "socket.nagle.disable": True,
         "enable.metrics.push": False,
         "logger": logging.getLogger("librdkafka"),

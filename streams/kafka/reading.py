@@ -107,6 +107,7 @@ def bounds(
 ) -> tuple[int, int]:
     """A partition's first offset and its end, open transactions included."""
     with closing(new_reader(connection, {"isolation.level": "read_uncommitted"})) as consumer:
+        consumer.list_topics(topic, seconds)  # Left to find the leader itself, it can take 0.7 s.
         return consumer.get_watermark_offsets(TopicPartition(topic, partition), seconds)
 
 

@@ -19,7 +19,7 @@ from faust.types import TP, ConsumerMessage, Message
 from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka.batches import BatchConsumer
-from streams.kafka.clients import aiokafka_options
+from streams.kafka.clients import aiokafka_options, fetch_wait_ms
 from streams.kafka.columns import Piece, Records
 from streams.kafka.fetches import Cursor, Fetch, Run
 from streams.settings import Settings
@@ -102,7 +102,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             auto_offset_reset="none",
             metadata_max_age_ms=_METADATA_MS,
-            fetch_max_wait_ms=_IDLE_MS,
+            fetch_max_wait_ms=fetch_wait_ms(settings),
             fetch_max_bytes=_MOST_BYTES,
             session_timeout_ms=timeout_ms,
             heartbeat_interval_ms=min(1000, timeout_ms // 4),

@@ -98,7 +98,7 @@ def serve(host: str, port: int, health: Probes, registry: CollectorRegistry) -> 
             f"cannot listen on {host}:{port}: {error.strerror}; choose another --http-port"
         ) from error
     with server:
-        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server.server_port
         finally:
