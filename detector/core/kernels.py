@@ -10,7 +10,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 def compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, and keep the result on disk wherever Numba finds a place to write."""
-    options = {"nogil": True} | options
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
     try:
         return cast(_Function, njit(cache=True, **options)(function))
     except RuntimeError:  # The install is read-only, and there is no home folder either.

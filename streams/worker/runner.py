@@ -50,7 +50,7 @@ class LaneRunner:
             self.settings, scorer, self.metrics, self.observer or Observer(), self.movable
         )
         with alongside(lambda: reloader.follow(stopping), stopping):
-            warm_up(self.settings.lane, scorer, self.settings.budget)
+            warm_up(self.settings.lane, scorer)
             if not self._await_heads(reloader, stopping):
                 return reloader.successor
             tombstones = metadata.tombstone_seconds[self.settings.changelog_topic]

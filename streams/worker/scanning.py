@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from detector.core.kernels import compiled, inlined, kernel
 from detector.points import ACTIONS, EVENT_TYPES
 from streams.messages import FRAME_BYTES, MAX_KEY_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.kernels import kernel
-from detector.core.packing import pack_excerpt
 from detector.core.strings import Strings, keep_last, start_of
 from detector.interface import Uploads
 from detector.points import OPAQUE_POINT, POINT, Action, EventType, Points
 from detector.touch.features.closing import Events, Records
-from detector.touch.features.filling import LOOK, RECENT_EVENTS, TRACE, TRAIL, Filled, latest_traces
+from detector.touch.features.filling import TRACE, TRAIL, Filled
 
 STEP = np.dtype([(axis, "u2") for axis in "txy"])
 """The bits of three float16, which kernels cannot hold."""
@@ -59,13 +58,6 @@ def retrace(trails: Trails, look: Any, trace: NDArray[np.float32]) -> Points:
     points = points.view(OPAQUE_POINT)[arrivals[:sent].argsort(kind="stable")].view(POINT)
     _mark_ends(points, strokes)
     return points
-
-
-def compile_retrace() -> None:
-    """Have its kernels ready, so that the first alert need not wait for them."""
-    look, trace = np.ones(1, LOOK)[0], np.ones((1, len(TRACE)), np.float32)
-    pack_excerpt(retrace({1: (b"", 1)}, look, trace))
-    latest_traces(np.zeros(0, RECENT_EVENTS), np.arange(0))
 
 
 @kernel

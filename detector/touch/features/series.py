@@ -276,7 +276,7 @@ def _slides(series: Any, count: int, row: Any) -> None:
             for k in range(count):
                 twins = np.int32(twins + np.int32(abs(lengths[k] - length) <= tolerance))
             moved += 1
-            equal += twins - 1
+            equal += int(twins) - 1
             total += log(length)
             squares += log(length) ** 2
     row.slides = moved / count
