@@ -1,6 +1,7 @@
 """Typed readers of what workers write. They see only committed records, and load no torch."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Generic, Self, TypeVar
 
 import msgspec
@@ -28,15 +29,18 @@ class TopicReader(Generic[T]):
     ones come again and none is lost. Not thread-safe. Methods raise TapwatchError.
     """
 
-    def __init__(self, connection: Connection, topic: str, group: str | None = None) -> None:
+    def __init__(
+        self, connection: Connection, topic: str, group: str | None = None, since: int = 0
+    ) -> None:
         if group in ("", *(connection.for_lane(lane).group for lane in Lane)):
             raise TapwatchError(f"the group needs a name, other than the workers'; found {group!r}")
         self.topic = topic
         self.skipped = 0
         """Records that Tapwatch did not write, and that were passed over."""
         self.group, self._timeout = group, connection.connect_seconds
-        self._reader = Reader(connection, topic, group=group)
+        self._reader = Reader(connection, topic, group=group, since=since)
         self._batch: list[Message] = []
+        self._ahead: deque[Message] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +57,7 @@ class TopicReader(Generic[T]):
         """Yield at least all that was committed before the call, then stop."""
         with explained(f"read {self.topic}"):
             ends, stalled = self._reader.ends(self._timeout), 0
-        while self._reader.behind(ends):
+        while self._ahead or self._reader.behind(ends):
             before = dict(self._reader.positions)
             yield from self._next(0.2)
             stalled = stalled + 1 if self._reader.positions == before else 0
@@ -79,16 +83,21 @@ class TopicReader(Generic[T]):
 
     def _next(self, timeout: float) -> Iterator[T]:
         # One at a time, so that a loop which is left and entered again misses nothing.
-        for message in self._poll(timeout, 1):
-            records = self._open(message)
-            self._batch = [message]
-            yield from records
-            self._mark_handled()
+        polled = False
+        while self._ahead or not polled:
+            polled = True
+            for message in self._poll(timeout, 1):
+                records = self._open(message)
+                self._batch = [message]
+                yield from records
+                self._mark_handled()
 
     def _poll(self, timeout: float, most: int) -> list[Message]:
         self._mark_handled()
-        with explained(f"read {self.topic}"):
-            return self._reader.read(timeout, most)
+        if not self._ahead:  # A group's member reads no further, as its partitions may move.
+            with explained(f"read {self.topic}"):
+                self._ahead += self._reader.read(timeout, most if self.group else _BATCH)
+        return [self._ahead.popleft() for _ in range(min(most, len(self._ahead)))]
 
     def _open(self, message: Message) -> list[T]:
         try:
@@ -105,7 +114,10 @@ class TopicReader(Generic[T]):
 
 
 class AlertReader(TopicReader[Alert]):
-    """Alerts and their retractions, of the deployment's alert topic or of `topic`."""
+    """Alerts and their retractions, of the deployment's alert topic or of `topic`.
+
+    Outside a group, most of those whose `time` is before `since` are not read at all.
+    """
 
     def __init__(
         self,
@@ -113,17 +125,19 @@ class AlertReader(TopicReader[Alert]):
         *,
         topic: str | None = None,
         group: str | None = None,
+        since: int | None = None,
     ) -> None:
         connection = connection or Connection()
-        super().__init__(connection, topic or connection.topics.alerts, group)
+        written = (since or 0) - _DAY_MS  # `read_alert` lets no time be further past its record's.
+        super().__init__(connection, topic or connection.topics.alerts, group, written)
 
     def _decode(self, message: Message) -> Alert:
         return read_alert(message)
 
 
-def read_alert(message: Message) -> Alert:
+def read_alert(message: Message, decode: Callable[[bytes], Alert] = decode_alert) -> Alert:
     """Raises FormatError for a newer format, and ValueError for a record of another kind."""
-    alert, (_, written) = decode_alert(message.value() or b""), message.timestamp()
+    alert, (_, written) = decode(message.value() or b""), message.timestamp()
     if alert.time > written + _DAY_MS > _DAY_MS:  # Release 0.1.0 believed any stamp on input.
         return msgspec.structs.replace(alert, time=written)
     return alert

@@ -31,12 +31,11 @@ def wrong(alert: str, *, change: Change = PLAINLY, connection: Connection | None
         Its id.
     """
     change.options.require_reason()
-    connection = connection or Connection()
-    topics = (connection.topics.alerts, connection.topics.shadow)
-    if not (findings := Archive(lambda each: each.id == alert).read(connection, *topics)):
-        raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
-    with editing(connection, findings[0].alert.lane) as editor:
-        say(*clear(editor, findings, change.options).lines)
+    for lane in Lane:
+        with editing(connection, lane) as editor:
+            if findings := [each for each in editor.known.findings if each.alert.id == alert]:
+                return say(*clear(editor, findings, change.options).lines)
+    raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
 
 
 def exempt(

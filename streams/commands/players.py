@@ -10,7 +10,7 @@ from streams.commands.common import say
 from streams.commands.listing import Format, print_json
 from streams.commands.options import Flag, Since
 from streams.patterns.catalog import read_catalog
-from streams.review.archive import Archive, not_forgotten, rank_players
+from streams.review.archive import Archive, rank_players
 from streams.review.wording import moment
 from streams.settings import Connection
 
@@ -37,8 +37,8 @@ def players(
     """
     connection = connection or Connection()
     archive = Archive(lambda alert: alert.time >= (since or 0), trajectories=False)
-    findings = archive.read(connection, connection.topics.alerts)
-    ranked = rank_players(not_forgotten(findings, read_catalog(connection)))[: max(most, 0)]
+    findings = archive.read(connection, connection.topics.alerts, since=since)
+    ranked = rank_players(findings)[: max(most, 0)]
     if format == "jsonl":
         for each in ranked:
             print_json(each)
@@ -69,7 +69,7 @@ def case(
     connection = connection or Connection()
     topics, catalog = (connection.topics.alerts, connection.topics.shadow), read_catalog(connection)
     archive = Archive(lambda alert: alert.player == player)
-    findings, changes = not_forgotten(archive.read(connection, *topics), catalog), []
+    findings, changes = archive.read(connection, *topics, catalog=catalog), []
     if internal:
         with CaseReader(connection) as reader:
             theirs = (each for each in reader.read_to_end() if each.player == player)

@@ -11,6 +11,7 @@ from streams.kafka.clients import new_reader
 from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
+_LOOKUP_SECONDS = 10
 _FATAL = (KafkaError._AUTO_OFFSET_RESET, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 
 
@@ -25,7 +26,8 @@ class Reader:
 
     `starts` maps partitions to the offsets to read from, and it is an error if one of those has
     aged out. Without `starts`, every partition is read from its oldest record, or from where
-    `group` left off. `positions` holds the next offsets, and moves past transaction markers too.
+    `group` left off. Without either, it may pass over records that were stamped before `since`.
+    `positions` holds the next offsets, and moves past transaction markers too.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Reader:
         topic: str,
         starts: Mapping[int, int] | None = None,
         group: str | None = None,
+        since: int = 0,
     ) -> None:
         self.positions = dict(starts or {})
         self._topic, self._group, self._assigned = topic, group, group is None
@@ -43,7 +46,7 @@ class Reader:
             options["auto.offset.reset"] = "earliest"
         if group is None:
             self._consumer = new_reader(connection, options)
-            offsets = starts or dict.fromkeys(self._partitions, OFFSET_BEGINNING)
+            offsets = starts or self._first_since(since)
             self._consumer.assign([TopicPartition(topic, *each) for each in offsets.items()])
         else:
             options |= {"enable.auto.commit": True, "enable.auto.offset.store": False}
@@ -82,6 +85,16 @@ class Reader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _first_since(self, since: int) -> dict[int, int]:
+        """A partition with no answer is read whole, as some brokers cannot look a time up."""
+        starts = dict.fromkeys(self._partitions, OFFSET_BEGINNING)
+        if since > 0:
+            asked = [TopicPartition(self._topic, number, since) for number in starts]
+            with suppress(KafkaException):
+                found = self._consumer.offsets_for_times(asked, _LOOKUP_SECONDS)
+                starts |= {p.partition: p.offset for p in found if not p.error and p.offset >= 0}
+        return starts
 
     def _advance(self, message: Message) -> bool:
         """Move past a record or a partition's end, and say whether it was a record."""

@@ -1,24 +1,26 @@
 """What the alert and shadow topics hold, with retractions applied."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from confluent_kafka import Message
+from cramjam import zstd
+from msgspec.structs import asdict, replace
 
 from detector.avatar.examples import as_example
 from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError
 from detector.points import POINT, Points, are_positions
-from streams.messages import Alert
+from streams.messages import Alert, decode_alert
 from streams.patterns import records
 from streams.patterns.catalog import Catalog, read_catalog
-from streams.reader import AlertReader
+from streams.reader import AlertReader, read_alert
 from streams.settings import Connection
 
 _KEPT = ("passages", "other_matches")
@@ -36,7 +38,7 @@ class Finding:
     @classmethod
     def of(cls, alert: Alert, trajectory: bool = True) -> "Finding":
         columns = alert.evidence.get("trajectory") if trajectory else None
-        packed = zlib.compress(msgspec.json.encode(columns), 1)
+        packed = bytes(zstd.compress(msgspec.json.encode(columns), 1)) if columns else b""
         reasons = alert.evidence.get("reasons")
         said = list(map(str, reasons)) if isinstance(reasons, list) else []
         kept = {key: each for key, each in alert.evidence.items() if key in _KEPT and trajectory}
@@ -59,8 +61,7 @@ class Finding:
 
     def whole(self) -> Alert:
         """The alert with its reasons and its trajectory."""
-        trajectory = msgspec.json.decode(zlib.decompress(self.packed))
-        unpacked = {"reasons": self.reasons, "trajectory": trajectory}
+        unpacked = {"reasons": self.reasons, "trajectory": self._trajectory()}
         return replace(self.alert, evidence=self.alert.evidence | unpacked)
 
     @cached_property
@@ -70,15 +71,41 @@ class Finding:
 
     def points(self) -> Points:
         """Empty where the evidence holds no trajectory."""
-        columns: Any = msgspec.json.decode(zlib.decompress(self.packed))
         try:
-            return from_trajectory(columns)
+            return from_trajectory(self._trajectory())
         except FormatError:
             return np.zeros(0, POINT)
 
     def example(self) -> Points:
         """For fitting a head, never for showing as evidence."""
         return as_example(points) if are_positions(points := self.points()) else points
+
+    def _trajectory(self) -> Any:
+        return msgspec.json.decode(bytes(zstd.decompress(self.packed))) if self.packed else None
+
+
+class _Unparsed(Alert, kw_only=True, frozen=True):
+    evidence: dict[str, msgspec.Raw]
+
+
+class _Skimmer(AlertReader):
+    """Leaves each trajectory as JSON. It is most of an alert, and few are ever looked at."""
+
+    def _decode(self, message: Message) -> Alert:
+        return read_alert(message, _skim)
+
+
+def _skim(value: bytes) -> Alert:
+    with suppress(msgspec.ValidationError):
+        alert = msgspec.json.decode(value, type=_Unparsed)
+        if alert.format == 1:
+            fields = asdict(alert)
+            fields["evidence"] = {
+                key: raw if key == "trajectory" else msgspec.json.decode(raw)
+                for key, raw in alert.evidence.items()
+            }
+            return Alert(**fields)
+    return decode_alert(value)
 
 
 class Archive:
@@ -107,14 +134,19 @@ class Archive:
                     del self.findings[next(iter(self.findings))]
 
     def read(
-        self, connection: Connection, *topics: str, catalog: Catalog | None = None
+        self,
+        connection: Connection,
+        *topics: str,
+        catalog: Catalog | None = None,
+        since: int | None = None,
     ) -> list[Finding]:
         """Take in all that these topics hold now, and return the findings, the oldest first.
 
         Forgotten players are left out, by `catalog` or else by the pattern topic as it is now.
+        With `since`, earlier alerts may be too.
         """
         for topic in topics:
-            with AlertReader(connection, topic=topic) as reader:
+            with _Skimmer(connection, topic=topic, since=since) as reader:
                 self.take(reader.read_to_end())
         findings = sorted(self, key=lambda finding: finding.alert.time)
         return not_forgotten(findings, catalog or read_catalog(connection))

@@ -123,7 +123,7 @@ class Known:
         when = {e.player: e.time for e in cleared[-MOST_OF_A_PATTERN:] if e.player}
         return [
             Sample("cleared", each.session, records.player_hash(each.account), [each.play])
-            for each in self.traffic.find(players=when.keys(), messages=_MESSAGES)
+            for each in self.traffic.find(players=when.keys(), messages=_MESSAGES, latest=False)
             if each.time <= when.get(each.account, 0)
         ][-MOST_OF_A_KIND:]
 

@@ -55,14 +55,19 @@ class Traffic:
         sessions: Collection[str] = (),
         players: Collection[str] = (),
         messages: int = MESSAGES,
+        latest: bool = True,
     ) -> list[Seen]:
-        """These sessions and those of these players, as far as they are still kept."""
+        """These sessions and those of these players, as far as they are still kept.
+
+        Only for the `latest` is the input searched for players whom the history has too.
+        """
         where, most = Where(lane=self._connection.lane, judged=True), len(sessions) + MOST_FOUND
         wheres = [replace(where, sessions=some) for some in chunks(sessions)]
         wheres += [replace(where, players=some) for some in chunks(players)]
         found, foreign = self._stored(wheres, most)
         stored = {each.session for each in found}
         missing = set(sessions) - stored
+        players = set(players) - (set() if latest else {each.account for each in found})
 
         def unwanted(session: str, player: str | None, _segment: str | None) -> bool:
             return session in stored or (session not in missing and player not in players)
@@ -103,8 +108,9 @@ def find_examples(
     if len(found) > 1:
         raise TapwatchError(f"{' and '.join(found)} both have such sessions; choose with --lane")
     lane, seen = next(iter(found.items()), (lanes[0], []))
-    missing = [f"session {name!r}" for name in sessions if name not in {e.session for e in seen}]
-    missing += [f"player {name!r}" for name in players if name not in {e.player for e in seen}]
+    names, owners = {each.session for each in seen}, {each.player for each in seen}
+    missing = [f"session {name!r}" for name in sessions if name not in names]
+    missing += [f"player {name!r}" for name in players if name not in owners]
     if missing:
         notes = "".join(f". {note}" for note in sources[lane].notes)
         raise TapwatchError(

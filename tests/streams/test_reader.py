@@ -1,3 +1,4 @@
+import time
 from itertools import islice
 
 import msgspec
@@ -95,3 +96,21 @@ def test_a_group_cannot_be_nameless_or_the_workers(any_rig):
 def test_a_wrong_prefix_is_named(rig):
     with pytest.raises(TapwatchError, match=r"no topic elsewhere\.alerts"):
         AlertReader(rig.settings.model_copy(update={"prefix": "elsewhere"}))
+
+
+def test_records_written_over_a_day_before_since_are_not_read(rig):
+    now, day = int(1000 * time.time()), 86_400_000
+    for session, written in (("old", now - 3 * day), ("late clock", now - day), ("new", now)):
+        value = msgspec.json.encode(alert(session, time=min(now, written + day)))
+        rig.producer.produce(rig.topics.alerts, value, session, timestamp=written)
+    assert rig.producer.flush(60) == 0
+    with AlertReader(rig.settings, since=now) as reader:
+        assert [each.session for each in reader.read_to_end()] == ["late clock", "new"]
+
+
+def test_since_loses_nothing_on_any_broker_and_reads_may_be_mixed(any_rig):
+    now = int(1000 * time.time())
+    publish(any_rig, *(alert(name, time=now) for name in "abc"))
+    with AlertReader(any_rig.settings, since=now) as reader:
+        found = [next(reader.follow()), *reader.read(), *reader.read_to_end()]
+    assert [each.session for each in found] == ["a", "b", "c"]
