@@ -25,7 +25,7 @@ from streams.kafka.fetches import Cursor, Fetch, Run
 from streams.settings import Settings
 
 _IDLE_MS, _TOP_UP_MS = 100, 10
-_PACE_SECONDS = 0.04
+_PACE_SECONDS = 0.02
 """A worker that keeps up fetches no more often, as every batch has a fixed cost."""
 _MOST_BYTES = 4 * 2**20
 """This bounds a fetch once it is unpacked."""
