@@ -199,9 +199,9 @@ class Settings(Connection):
     session_seconds: float = Field(default=1800, ge=1, le=30 * 86400)
     """A session that is silent for this long has ended."""
     max_sessions: int = Field(default=100_000, ge=1)
-    """Sessions that each lane keeps in memory. The others wait on disk."""
+    """The most sessions that a lane keeps in memory. The rest, and idle ones, wait on disk."""
     snapshot_seconds: float = Field(default=15, gt=0, le=3600)
-    """How often changed sessions are saved. A restart reads this much input again."""
+    """How often changed sessions are saved, unless that would take over a tenth of the time."""
     group_timeout_seconds: float = Field(default=15, ge=1, le=300)
     """How long a dead worker keeps its partitions."""
     stall_seconds: float = Field(default=120, gt=0, le=86400)

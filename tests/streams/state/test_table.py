@@ -5,6 +5,7 @@ import pytest
 from streams.kafka.columns import Record, Records
 from streams.lanes import Lane
 from streams.messages import encode_message
+from streams.state import store as store_module
 from streams.state.records import Stamp
 from streams.state.store import Store
 from streams.state.table import SessionTable
@@ -93,3 +94,24 @@ def test_a_key_that_returns_after_its_end_is_a_new_session_even_within_a_fetch(s
     assert (admitted.slots.tolist(), admitted.entered) == ([0, 0, 1, 1], [0, 2])
     sessions = [saved.table.visitor(number)[1] for number in admitted.numbers[1:3]]
     assert [(each.first, each.last, each.state) for each in sessions] == [(0, 1, None), (2, 3, 1)]
+
+
+def test_a_session_that_was_idle_between_two_snapshots_leaves_memory(saved):
+    for keys in ([b"idle", b"busy"], [b"busy"]):
+        for key in keys:
+            saved.see(key, 1)
+        saved.save()
+    assert (list(saved.table.saved), len(saved.slots.slots)) == ([b"busy"], 1)
+    assert saved.see(b"idle", 1)[1] == 2
+
+
+def test_a_store_that_got_part_of_a_large_snapshot_keeps_its_old_stamp(saved, monkeypatch):
+    def changes():
+        yield from ((b"key-%d" % number, bytes(100)) for number in range(10))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(store_module, "_WRITE_BYTES", 300)
+    saved.save()
+    with pytest.raises(KeyboardInterrupt):
+        saved.store.apply(changes(), Stamp("id", 10, 0))
+    assert (len(saved.store.under(b"key-")), saved.store.stamp().offset) == (9, 0)

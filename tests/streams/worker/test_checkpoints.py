@@ -1,4 +1,6 @@
+from concurrent.futures import Future
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 from streams.settings import Settings
 from streams.worker import checkpoints
@@ -20,3 +22,20 @@ def test_snapshots_that_fall_due_together_are_spread_out(monkeypatch):
             partition.saved_at = now
             taken.append(now)
     assert taken == [16.25, 17.25, 18.25, 19.25]
+
+
+def test_costly_snapshots_are_spaced_out_until_they_take_a_tenth_of_the_time(monkeypatch):
+    def take(partition, _snapshot):
+        taken.append(now)
+        partition.saved_at, clock.used = now, clock.used + 0.5
+        (done := Future()).set_result(None)
+        return done
+
+    clock = SimpleNamespace(monotonic=lambda: now, process_time=lambda: clock.used, used=0)
+    monkeypatch.setattr(checkpoints, "time", clock)
+    checkpointer = Checkpointer(Settings(snapshot_seconds=4), MagicMock(), None)
+    monkeypatch.setattr(checkpointer, "_begin", take)
+    partitions, taken = [Unsaved() for _ in range(4)], []
+    for now in range(30):  # noqa: B007 (The clock reads it.)
+        checkpointer.commit([], checkpointer.due(partitions))
+    assert taken == [5, 10, 15, 20, 25]

@@ -11,6 +11,7 @@ from replay.data.simulator import NOVEL, simulate
 from streams.messages import encode_message
 from streams.patterns import versions
 from streams.patterns.publisher import Publisher
+from streams.worker import checkpoints
 from tests.streams.fakes import AddingScorer, touches
 from tests.streams.rig import eventually, get, metric
 
@@ -129,6 +130,22 @@ def test_endless_sessions_stay_under_the_cap_and_spare_the_cold_one(any_rig):
         rig.touch("cold", 45)
         rig.settle(worker)
     assert rig.scores() == [("cold", 105)]
+
+
+def test_a_fetch_full_of_new_sessions_is_taken_in_portions(any_rig, monkeypatch):
+    rig, held, step = any_rig, [], AddingScorer.step
+    monkeypatch.setattr(checkpoints, "_MOST_OVER", 20)
+    monkeypatch.setattr(
+        AddingScorer, "step", lambda *given: held.append(len(given[1].slots)) or step(*given)
+    )
+    for x in (60, 45):
+        for number in range(200):
+            rig.touch(f"session-{number:03}", x)
+    rig.ends()
+    with rig.worker(max_sessions=30) as worker:
+        rig.settle(worker)
+    assert max(held) < 60
+    assert rig.scores() == [(f"session-{number:03}", 105) for number in range(200)]
 
 
 def test_a_flood_of_points_and_pointers_changes_no_other_sessions_scores(any_rig):
