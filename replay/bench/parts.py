@@ -19,10 +19,8 @@ class Bench(WorkerParts):
     def cases(self) -> None:
         """These figures are not times, and are the same in every run."""
         week = ranking.week()
-        self.figures.update(
-            {key: week.pop(key) for key in ("top_precision", "honest_high_per_10k")}
-        )
-        self.figures["week"] = week
+        self.figures.update({key: week[key] for key in ("top_precision", "honest_high_per_10k")})
+        self.figures["weeks"] = ranking.weeks()
         if self._has_data("the real players' cases") and self.data:
             self.figures["real_cases"] = ranking.real_players(self.data)
 

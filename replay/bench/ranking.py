@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,27 +34,28 @@ def week(players: int = PLAYERS, seed: int = 0) -> dict[str, float]:
     Within an honest player 10% to 95% of the variance lasts, a tenth also use a second device, and
     one session in 20,000 is blatant by a fault. A cheat cheats in 10% to 100% of their sessions,
     and a quarter of them so faintly that one such session in five draws an alert.
+
+    `top_precision_one_cheat_each` is harder: each keeps to one cheat, which may be a weak one.
     """
-    rng, scorer = np.random.default_rng(seed), TouchScorer.load()
-    humans = simulator.simulate("battle", 300, simulator.TEST_SEEDS, [HUMAN])
-    labels = [*simulator.KNOWN, *simulator.NOVEL]
-    played = simulator.simulate("battle", 500, simulator.TEST_SEEDS + 1, labels)
-    caught = _surprises(scorer, list(humans), [each.points for each in played])
-    cheats, cases = players * CHEATS // PLAYERS, []
+    rng, (caught, families) = np.random.default_rng(seed), _cheats_sessions()
+    cheats, top = players * CHEATS // PLAYERS, players * TOP // PLAYERS
+    cases, harder = [], []
     for player in range(players):
-        sessions = _honest(rng, int(np.clip(rng.lognormal(np.log(6), 1), 1, 500)))
-        if player < cheats:
-            count = max(1, rng.binomial(len(sessions), rng.uniform(0.1, 1)))
-            faint = -log_ndtr(-rng.normal(2.5, 0.7, count))
-            sessions[:count] = faint if rng.random() < _FAINT_CHEATS else rng.choice(caught, count)
+        sessions = _player(rng, caught if player < cheats else None)
         if (value := strength(sessions)) >= OPENING or sessions.max() > _ALERT:
             cases.append((value, player < cheats, sessions.max() > _ALERT))
+    for family in rng.choice(families, cheats):
+        harder.append((strength(_player(rng, caught[families == family])), True))
+    harder += [(value, False) for value, cheat, _ in cases if not cheat]
+    harder.sort(key=lambda each: (-each[0], each[1]))
+    # Of equal strengths the honest come first, so that no tie flatters the figure.
     strengths, cheating, alerted = map(
-        np.array, zip(*sorted(cases, key=lambda c: -c[0]), strict=True)
+        np.array, zip(*sorted(cases, key=lambda c: (-c[0], c[1])), strict=True)
     )
     high, honest = strengths >= TIERS["high"], players - cheats
     return {
-        "top_precision": float(cheating[: players * TOP // PLAYERS].mean()),
+        "top_precision": float(cheating[:top].mean()),
+        "top_precision_one_cheat_each": float(np.mean([cheat for _, cheat in harder[:top]])),
         "honest_high_per_10k": float(1e4 * (high & ~cheating).sum() / honest),
         "cheats_high": int((high & cheating).sum()),
         "cheats_with_a_case": int(cheating.sum()),
@@ -60,6 +63,13 @@ def week(players: int = PLAYERS, seed: int = 0) -> dict[str, float]:
         "cheats_by_faint_signs": int((cheating & ~alerted).sum()),
         "honest_by_faint_signs": int((~cheating & ~alerted).sum()),
     }
+
+
+def weeks(count: int = 10) -> dict[str, list[float]]:
+    """Each figure's mean, least and most. One week's top cases hold only a few honest players."""
+    found = [week(seed=seed) for seed in range(count)]
+    columns = {name: [each[name] for each in found] for name in found[0]}
+    return {name: [fmean(each), min(each), max(each)] for name, each in columns.items()}
 
 
 def real_players(data: Path, sets: Sequence[str] = REAL_SETS) -> dict[str, dict[str, float]]:
@@ -82,6 +92,26 @@ def real_players(data: Path, sets: Sequence[str] = REAL_SETS) -> dict[str, dict[
         for (kind, _), judged in own.items():
             found[kind] += [np.array(judged)] if len(judged) > 1 else []
     return {kind: _tiers(players) for kind, players in found.items()}
+
+
+@cache
+def _cheats_sessions() -> tuple[Floats, NDArray[np.str_]]:
+    """The surprise of each under the shipped patterns, and its cheat."""
+    humans = simulator.simulate("battle", 300, simulator.TEST_SEEDS, [HUMAN])
+    labels = [*simulator.KNOWN, *simulator.NOVEL]
+    played = list(simulator.simulate("battle", 500, simulator.TEST_SEEDS + 1, labels))
+    caught = _surprises(TouchScorer.load(), list(humans), [each.points for each in played])
+    return caught, np.array([each.label for each in played])
+
+
+def _player(rng: np.random.Generator, caught: Floats | None) -> Floats:
+    """A week's surprises. A cheat draws some of them from `caught`, unless they cheat faintly."""
+    sessions = _honest(rng, int(np.clip(rng.lognormal(np.log(6), 1), 1, 500)))
+    if caught is not None:
+        count = max(1, rng.binomial(len(sessions), rng.uniform(0.1, 1)))
+        faint = -log_ndtr(-rng.normal(2.5, 0.7, count))
+        sessions[:count] = faint if rng.random() < _FAINT_CHEATS else rng.choice(caught, count)
+    return sessions
 
 
 def _honest(rng: np.random.Generator, sessions: int) -> Floats:

@@ -179,9 +179,12 @@ def _recordings(figures: Figures) -> Iterator[str]:
 
 
 def _cases(figures: Figures) -> Iterator[str]:
-    if week := figures.get("week"):
-        rows = [(key.replace("_", " ").capitalize(), f"{count:,}") for key, count in week.items()]
-        yield _table(("A simulated week of 100,000 players", "Players"), rows)
+    if weeks := figures.get("weeks"):
+        rows = [
+            (key.replace("_", " ").capitalize(), *(f"{each:.3g}" for each in spread))
+            for key, spread in weeks.items()
+        ]
+        yield _table(("Simulated weeks of 100,000 players", "Mean", "Least", "Most"), rows)
     if real := figures.get("real_cases"):
         names = (key.replace("_", " ").capitalize() for key in real["whole"])
         kinds = ((kind, *(f"{round(v, 1):,}" for v in row.values())) for kind, row in real.items())

@@ -40,3 +40,13 @@ def test_simulated_honest_players_rarely_reach_a_tier_however_dependent_their_se
     found = np.array([strength(each) for each in surprises if each.max() > 3])
     assert (found >= TIERS["high"]).sum() <= 1
     assert (found >= OPENING).sum() <= 100
+
+
+def test_a_blatant_session_in_two_outranks_a_device_that_always_just_passes_the_threshold():
+    device = [9.0, 8.9, 8.8, 8.1, 7.4, 7.4, 7.2, 6.9, 6.1, 5.9]
+    assert strength([14.0, CLEAN]) > strength(device) + 1
+
+
+@pytest.mark.parametrize("level", [4.5, 6.5, 8.5, 10.5, 20])
+def test_sessions_that_are_all_suspect_keep_a_case_open_however_alike_and_many(level):
+    assert strength([level] * 500) >= OPENING
