@@ -1,8 +1,11 @@
 """Writing records all or not at all, fenced against any earlier writer of the same name."""
 
+import logging
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -17,8 +20,10 @@ _QUIET_SECONDS, _PATIENCE_SECONDS = 5, 300
 _ATTEMPTS = 60
 """How often a transaction that the broker aborts is tried again."""
 
-# Closing a writer that gave up waiting cannot abort its transaction. Its successor does that.
-warnings.filterwarnings("ignore", "Producer abort_transaction failed during close")
+_RACE = re.compile("fenced|old epoch|concurrent operation|Coordinator load in progress")
+_LOGGER = logging.getLogger("librdkafka.transactions")
+"""Losing a race is ordinary: librdkafka tries again, or the caller gets a FencedError."""
+_LOGGER.addFilter(lambda record: not _RACE.search(record.getMessage()))
 
 Waiting = Callable[[float], None]
 """Is told, at least once a second, how long a writer has waited. It may raise to give up."""
@@ -59,6 +64,7 @@ class Writer:
             "transaction.timeout.ms": int(timeout_seconds * 1000),
             "queue.buffering.max.kbytes": 16384,
             "retry.backoff.ms": 20,
+            "logger": _LOGGER,
         }
         self._producer = new_producer(connection, options)
 
@@ -104,8 +110,13 @@ class Writer:
                     self._producer.poll(0.05)
 
     def close(self) -> None:
+        """One that was fenced, or gave up waiting, leaves its transaction to its successor."""
+        # Python's filters may have been reset since import. Merely dropping the producer would
+        # avoid the warning, but confluent-kafka 2.16 then corrupts the heap now and then.
+        warnings.filterwarnings("ignore", "Producer abort_transaction failed during close")
         self._producer.purge()
-        self._producer.close()
+        with suppress(KafkaException):  # It does close, and then repeats why it had failed.
+            self._producer.close()
 
     def _track(self, _error: KafkaError | None, message: Message) -> None:
         self._last_offset = message.offset() or 0
