@@ -1,12 +1,11 @@
 """What the commands and the console say of references, heads and patterns."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
 
-from detector.core.references import Member
+from detector.core.references import MOST_SESSIONS, Member
 from detector.interface import DEFAULT_BUDGET, ReferenceFacts
 from streams.messages import join_label, split_label
 from streams.patterns.catalog import Catalog
@@ -83,17 +82,15 @@ def describe_draft(publisher: Publisher, draft: Draft, budget: float = DEFAULT_B
 
 def describe_reference(facts: ReferenceFacts) -> list[str]:
     """What a reference holds, and what it can vouch for, by the exact binomial bound."""
-    sessions, needed = facts["sessions"], math.ceil(3 / DEFAULT_BUDGET)  # The rule of three.
+    sessions = facts["sessions"]
     rate = 1 - 0.05 ** (1 / sessions)
     lines = [
         f"It holds {sessions:,} sessions of {facts['players']:,} players. If a head flags none of"
         f" them, that vouches for a false-alert rate under {100 * rate:.2g}% (95% confidence)."
     ]
-    if sessions < needed:
-        lines.append(
-            f"The default budget of {DEFAULT_BUDGET:.1%} would take"
-            f" {needed:,} sessions; short of that, thresholds extrapolate."
-        )
+    if rate > DEFAULT_BUDGET:
+        more = f" More sessions help, up to {MOST_SESSIONS:,}." if sessions < MOST_SESSIONS else ""
+        lines.append(f"Thresholds extrapolate to the default budget of {DEFAULT_BUDGET:.1%}.{more}")
     if count := facts["set_aside"]:
         suspects = listed(members_named(facts["suspects"]), _MOST_NAMED)
         lines.append(f"{count:,} sessions are set aside, as they look like machines{suspects}")
