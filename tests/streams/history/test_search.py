@@ -3,8 +3,13 @@
 import dataclasses
 import json
 
+import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
+from detector.files import read_recordings
+from detector.points import HUMAN
+from replay.data import arena
 from replay.data.simulator import simulate
 from streams.cli import main
 from streams.commands import search as command
@@ -15,7 +20,7 @@ from streams.messages import alert_id
 from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
-from streams.producer import TouchProducer
+from streams.producer import PositionProducer, TouchProducer
 from streams.review.players import exempt
 from tests.streams.fakes import END_BONUS, AddingScorer, sketch_of, touches
 from tests.streams.history.records import DAY, NOW, alert, forget, index, summary
@@ -177,3 +182,42 @@ def test_a_new_pattern_finds_the_real_detectors_past_cheats(rig, settings, datab
 
 def named_by_label(recording):
     return dataclasses.replace(recording, session=f"{recording.label}/{recording.session}")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_real_detectors_avatars_are_searched_and_exported(
+    rig, settings, database, search, tmp_path
+):
+    avatars = rig.settings = settings.for_lane(Lane.POSITIONS)
+    bot = arena.BOTS[0]
+    scorer, played = load_scorer(avatars), list(arena.simulate(8, 3, [HUMAN, bot]))
+    bots = sorted(each.session for each in played if each.label == bot)
+    with Publisher(avatars, scorer) as publisher:
+        publisher.publish_reference(list(arena.simulate(12, 1, [HUMAN])))
+        with rig.worker(scorer) as worker, PositionProducer(avatars) as sender:
+            for recording in played:
+                sender.send_recording(recording)
+            sender.flush()
+            rig.settle(worker)
+        publisher.publish_pattern("our-bot", [e.points for e in arena.simulate(3, 2, [bot])])
+    catch_up(settings, database)
+
+    assert sorted(sessions(search("our-bot", "--lane", "positions", "--raise"))) == bots
+    raised = [each for each in rig.alerts() if each.pattern == "our-bot"]
+    assert sorted(each.session for each in raised) == bots
+    assert all(each.evidence["reasons"] and each.evidence["trajectory"]["z"] for each in raised)
+    assert sessions(search("--like", bots[0], "--lane", "positions", "--most", "1"))[0] in bots[1:]
+
+    main(
+        ["export", str(file := tmp_path / "a.parquet"), *rig.flags, "--database", settings.database]
+    )
+    exported = {each.session: each.points for each in read_recordings(file)}
+    assert exported.keys() == {each.session for each in played}
+    for each in played:
+        path, kept = (
+            np.column_stack([p[axis] for axis in "xyz"])
+            for p in (each.points, exported[each.session])
+        )
+        assert len(kept) >= 100
+        apart = KDTree(path).query(kept)[0]  # The trail is resampled, so some lie between points.
+        assert np.quantile(apart, 0.9) < 0.01 * np.ptp(path, axis=0).max()
