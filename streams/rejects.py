@@ -1,10 +1,14 @@
 """Reading the messages that workers refused."""
 
+import re
+
 from confluent_kafka import Message
-from msgspec import Struct, convert
+from msgspec import Struct, convert, json
 
 from streams.reader import TopicReader
 from streams.settings import Connection
+
+_PLAYER = re.compile(rb'"player"\s*:\s*("(?:[^"\\]|\\.)*+"|-?\d+)')
 
 
 class Reject(Struct, frozen=True):
@@ -19,6 +23,16 @@ class Reject(Struct, frozen=True):
     key: bytes = b""
     value: bytes = b""
     """Its first 64 KiB."""
+    time: int = 0
+    """When it was refused, in milliseconds since the epoch."""
+
+    @property
+    def player(self) -> str | None:
+        """Whom the value names, even if it is cut short or is not JSON as a whole."""
+        try:
+            return str(json.decode(found[1])) if (found := _PLAYER.search(self.value)) else None
+        except ValueError:
+            return None
 
 
 class RejectReader(TopicReader[Reject]):
@@ -32,4 +46,4 @@ class RejectReader(TopicReader[Reject]):
             for name, value in dict(message.headers() or ()).items()
         }
         original = {"key": message.key() or b"", "value": message.value() or b""}
-        return convert(headers | original, Reject, strict=False)
+        return convert(headers | original | {"time": message.timestamp()[1]}, Reject, strict=False)

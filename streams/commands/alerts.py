@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from streams.commands.erased import erasures
 from streams.commands.listing import Format, Listing
 from streams.commands.options import Flag, Names, Since
 from streams.messages import Alert
@@ -36,7 +37,7 @@ def alerts(
     format: Format | None = None,
     connection: Connection | None = None,
 ) -> None:
-    """Print the alerts and retractions that the alert topic holds.
+    """Print the alerts and retractions that the alert topic holds, but none of a forgotten player.
 
     Parameters
     ----------
@@ -61,9 +62,13 @@ def alerts(
     def wanted(alert: Alert) -> bool:
         pairs = ((alert.pattern, pattern), (alert.player, player), (alert.session, session))
         named = all(not names or name in names for name, names in pairs)
-        return named and (since is None or alert.time >= since)
+        recent = since is None or alert.time >= since
+        return named and recent and not forgot(alert.player or alert.session, alert.time)
 
     connection = connection or Connection()
     topic = connection.topics.shadow if shadow else connection.topics.alerts
-    with AlertReader(connection, topic=topic, group=group) as reader:
+    with (
+        AlertReader(connection, topic=topic, group=group) as reader,
+        erasures(connection) as forgot,
+    ):
         _LISTING.show(reader, wanted, follow, format)

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from streams.commands.erased import erasures
 from streams.commands.listing import Format, Listing
 from streams.commands.options import Flag, Names
 from streams.rejects import Reject, RejectReader
@@ -47,7 +48,7 @@ def rejects(
     format: Format | None = None,
     connection: Connection | None = None,
 ) -> None:
-    """Print the messages that workers refused, and why.
+    """Print the messages that workers refused, and why, but none of a forgotten player.
 
     Parameters
     ----------
@@ -62,8 +63,13 @@ def rejects(
     """
 
     def wanted(reject: Reject) -> bool:
+        player = reject.player or erased.get(reject.key) or _text(reject.key)
+        if forgot(player, reject.time):
+            erased[reject.key] = player  # Later messages of a session need not name its player.
+            return False
         pairs = ((reject.reason, reason), (_text(reject.key), session))
         return all(not names or name in names for name, names in pairs)
 
-    with RejectReader(connection) as reader:
+    connection, erased = connection or Connection(), dict[bytes, str]()
+    with RejectReader(connection) as reader, erasures(connection) as forgot:
         _LISTING.show(reader, wanted, follow, format)

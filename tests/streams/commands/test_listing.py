@@ -11,6 +11,7 @@ import time
 import pytest
 
 from streams.cli import main
+from tests.streams.history.records import forget
 from tests.streams.test_reader import alert, publish
 
 TAPWATCH = [sys.executable, "-c", "from streams.cli import main; main()"]
@@ -109,3 +110,41 @@ def test_any_command_ends_quietly_when_its_reader_has_gone(any_rig):
     done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
     os.close(pipe)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_forgotten_players_alerts_are_not_printed_but_their_later_ones_are(any_rig, lines):
+    now = int(1000 * time.time())
+    theirs = [alert("named", player="gone", time=now), alert("gone", player=None, time=now)]
+    publish(any_rig, *theirs, alert("other", time=now))
+    publish(any_rig, *theirs, topic=any_rig.topics.shadow)
+    forget(any_rig.settings, "gone")
+    publish(any_rig, alert("again", player="gone", time=int(1000 * time.time()) + 1))
+    assert [json.loads(each)["session"] for each in lines("alerts")] == ["other", "again"]
+    assert lines("alerts", "--shadow") == []
+
+
+def test_a_forgotten_players_rejects_are_not_printed(any_rig, lines):
+    for session, value in (
+        ("typed", b'{"t": "soon", "player": "g\\u00f6ne"}'),
+        ("typed", b'{"t": "later in that session"}'),
+        ("cut", '{ "player" : "göne", "points": [[1, '.encode()),
+        ("numbered", b'{"player": 7, "t": "soon"}'),
+        ("other", b'{"t": "soon", "player": "g\\u00f6ne2"}'),
+        ("odd", b'{"t": "soon", "player": "\\ud800\xff"}'),
+    ):
+        any_rig.send(session, value)
+    with any_rig.worker() as worker:
+        any_rig.settle(worker)
+    assert len(lines("rejects")) == 6
+    for player in ("göne", "7"):
+        forget(any_rig.settings, player)
+    assert sorted(json.loads(each)["key"] for each in lines("rejects")) == ["odd", "other"]
+
+
+def test_without_the_pattern_topic_alerts_are_printed_with_a_warning(rig, capsys):
+    publish(rig, alert("a"))
+    rig.delete(rig.topics.patterns)
+    main(["alerts", *rig.flags])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["session"] == "a"
+    assert "forgotten" in printed.err
