@@ -1,0 +1,37 @@
+"""A cheat that drew no alert, from its dense group to a live pattern, on simulated play."""
+
+from functools import partial
+
+from playwright.sync_api import expect
+
+from detector.points import HUMAN
+from detector.touch.scorer import TouchScorer
+from replay.data import simulator
+from streams.patterns import versions
+from streams.patterns.publisher import Publisher
+from tests.streams.console.studio import zigzag
+from tests.streams.console.test_patterns import in_force, open_cluster, send
+
+
+def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page):
+    rig, scorer = studio.rig, TouchScorer.load()
+    with Publisher(rig.settings, scorer) as publisher:
+        publisher.publish_reference(simulator.simulate("rookie", 100, 1, [HUMAN]))
+        for name in publisher.in_force().versions.keys() - {"auto-clicker"}:
+            publisher.commit(partial(versions.remove, name=name, shadow=False))
+    with rig.worker(scorer) as worker:
+        humans = {e.session: e.points for e in simulator.simulate("rookie", 40, 2, [HUMAN])}
+        send(rig, worker, humans | {f"quiet-{n}": zigzag(n) for n in range(30)})
+        assert rig.alerts() == []
+        open_cluster(studio, page)
+        page.get_by_label("Name", exact=True).fill("zigzag")
+        page.get_by_label("Reason").fill("it is clockwork")
+        page.get_by_role("button", name="Try it").click()
+        expect(page.locator(".preview")).to_contain_text("The reference of")
+        for box in page.get_by_label("against these objections").all():
+            box.check()
+        page.get_by_role("button", name="Publish live").click()
+        expect(page.get_by_role("status")).to_contain_text("Published zigzag")
+        in_force(worker, "zigzag", 1)
+        send(rig, worker, {"next": zigzag(40)})
+    assert [(each.session, each.pattern) for each in rig.alerts()] == [("next", "zigzag")]
