@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import requests
 import sqlalchemy as sa
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
@@ -115,6 +114,8 @@ class Sender:
         return db.execute(query.order_by(deliveries.c.due, deliveries.c.change).limit(1)).first()
 
     def _post(self, change: CaseChange) -> _Failure | None:
+        import requests  # It is slow to import, and most indexers have no webhook.
+
         body, headers = self._endpoint.request(change, datetime.fromtimestamp(self._clock(), UTC))
         try:
             with requests.post(
