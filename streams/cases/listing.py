@@ -12,9 +12,10 @@ from streams.cases.store import Case, fold
 from streams.cases.strength import TIERS, Tier
 from streams.cases.tables import cases
 from streams.history.database import chunks
-from streams.history.tables import Name
+from streams.history.tables import Name, sessions
 
 _LAST = "\U0010ffff"
+_RECENT_SESSIONS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,16 @@ def names_like(
         named(search), cases.c.kind == kind if kind else sa.true()
     )
     return list(db.scalars(query.order_by(cases.c.folded).limit(most)))
+
+
+def recent_players_like(db: sa.Connection, search: str, most: int = 25) -> list[str]:
+    """As `named` finds them, with a case or not. No index has them, so only the latest are read."""
+    whole, start = fold(search), fold(search.strip().removesuffix("*"))
+    latest = sa.select(sessions.c.player).order_by(sessions.c.time.desc()).limit(_RECENT_SESSIONS)
+    names = ((name, fold(name)) for name in set(db.scalars(latest).all()) if name)
+    prefix = start if start != whole else ""
+    found = (name for name, each in names if (each.startswith(prefix) if prefix else each == whole))
+    return sorted(found)[:most]
 
 
 def named(search: str) -> sa.ColumnElement[bool]:

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, abort, request
 from detector.errors import TapwatchError
 from streams.cases.changes import State, Subject
 from streams.cases.evidence import of_subject
-from streams.cases.listing import Filter, list_cases, names_like
+from streams.cases.listing import Filter, list_cases, names_like, recent_players_like
 from streams.cases.store import changes_of, find_case
 from streams.console.access import require, user
 from streams.console.exports import file_name, render_appeal, render_internal
@@ -38,6 +38,7 @@ routes = Blueprint("players", __name__)
 def players() -> str:
     typed = argument("q", default="")
     exact = [name for name in dict.fromkeys([typed, typed.strip()]) if name and _is_known(name)]
+    found = dict.fromkeys(exact + (recent_players_like(db(), typed) if typed.strip() else []))
     ended = argument("exempt_state") == "ended"
     exemptions = operator.exemptions(state().catalog, ended=ended)
     wanted = Filter(state=argument("state", State, "any"), kind="player", search=typed)
@@ -46,7 +47,7 @@ def players() -> str:
         "players.html",
         typed=typed.strip(),
         page=page,
-        caseless=[name for name in exact if not find_case(db(), Subject("player", name).id)],
+        caseless=[name for name in found if not find_case(db(), Subject("player", name).id)],
         exemptions=searched(
             exemptions,
             lambda each: (each.player, each.author),
@@ -64,7 +65,7 @@ def player() -> tuple[str, int]:
         "player.html",
         player=name,
         known=known,
-        alike=[] if known else names_like(db(), f"{name.strip()[:-1] or name}*", "player", 8),
+        alike=[] if known else _alike(name),
         case=find_case(db(), subject.id),
         farm=farm_of(db(), name),
         alerts=listed_alerts(of_subject(alerts, subject), "alerts_", "any", 25),
@@ -114,6 +115,12 @@ def exempt() -> Response:
 
 def _name() -> str:
     return request.args.get("name") or abort(400, "Name a player.")
+
+
+def _alike(name: str, most: int = 8) -> list[str]:
+    search = f"{name.strip()[:-1] or name}*"
+    found = names_like(db(), search, "player", most) + recent_players_like(db(), search, most)
+    return list(dict.fromkeys(found))[:most]
 
 
 def _is_known(name: str) -> bool:

@@ -109,6 +109,10 @@ def test_a_search_finds_whole_names_and_any_player_and_a_mistyped_one_looks_unkn
             page.keyboard.press("Enter")
             page.wait_for_url("**q=*")
             assert sorted(page.locator(f"#list td:nth-child({column})").all_inner_texts()) == found
+    for typed in ("QUIET", "Qui*"):
+        assert "has played, and has no case" in studio.get(f"players?q={typed}")[1]
+    assert "has played, and has no case" not in studio.get("players?q=qui")[1]
+    assert "name=quiet" in studio.get("player?name=quiek")[1]
     page.goto(f"{studio.address}players?q=quiet+")
     page.get_by_role("link", name="quiet", exact=True).click()
     expect(page.locator("#sessions_list")).to_contain_text("quiet-1")
