@@ -138,9 +138,9 @@ class WorkerParts(Measuring):
                 ours.append(throughput.tapwatch(game, load, self.folder)[0])
                 game.check(load, game.alerts())
             if name != "positions":
-                warm = throughput.JVM_WARM_SECONDS * min(self.size, 1)
-                peer = throughput.kafka_streams(game, load, self.folder, self.runs, warm)
-                rates["kafka_streams"] = peer
+                rates["kafka_streams"] = throughput.kafka_streams(
+                    game, load, self.folder, self.runs
+                )
             for quix in (quix for quix, on in QUIX_SESSIONS if on == name):
                 some = load.of(range(self._scaled(QUIX_SESSIONS[quix, name])))
                 rates[quix] = throughput.quix(quix, game, some, self.folder, self.runs)

@@ -59,14 +59,12 @@ def shared_by(count: int, game: Deployment, batches: Batches, folder: Path) -> f
     return points / cpu
 
 
-def kafka_streams(
-    game: Deployment, workload: Workload, folder: Path, runs: int, warm: float = JVM_WARM_SECONDS
-) -> list[float]:
+def kafka_streams(game: Deployment, workload: Workload, folder: Path, runs: int) -> list[float]:
     """Measure every run in one JVM, on the worker's own input topic."""
     java = ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"]
     command = [*java, f"{_built(KAFKA_STREAMS)}:{KAFKA_STREAMS}/*", "NoModel"]
     given = _arguments(game, game.settings.input_topic, workload, folder)
-    return _rates([*command, *given, runs, warm], given)
+    return _rates([*command, *given, runs, JVM_WARM_SECONDS], given)
 
 
 def quix(name: str, game: Deployment, workload: Workload, folder: Path, runs: int) -> list[float]:
