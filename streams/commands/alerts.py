@@ -68,7 +68,7 @@ def alerts(
     connection = connection or Connection()
     topic = connection.topics.shadow if shadow else connection.topics.alerts
     with (
-        AlertReader(connection, topic=topic, group=group) as reader,
+        AlertReader(connection, topic=topic, group=group, since=since) as reader,
         erasures(connection) as forgot,
     ):
         _LISTING.show(reader, wanted, follow, format)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from detector.files.rows import NUMERIC
 from detector.points import ACTIONS, EVENT_TYPES, POINT, Points
 from streams.history.conditions import Where
 from streams.history.database import chunks
@@ -26,7 +27,7 @@ _FACTS = pa.schema(
         "alerted": pa.list_(pa.string()),
     }
 )
-_BESIDE_POINTS = ["session", "player", "device", "segment", "time"]
+_NAMES = ("session", "player", "device", "segment")
 
 
 def write_sessions(history: History, where: Where, file: BinaryIO) -> int:
@@ -43,7 +44,10 @@ def write_points(history: History, where: Where, file: BinaryIO) -> int:
     """Write one lane's excerpts as a table that Tapwatch can read, and count their sessions."""
     count, lane = 0, where.lane or Lane.TOUCHES
     schema = _points(_facts([]), [], lane).schema
-    with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+    # Text is repeated by its number, and reads back as plain text. Coordinates seldom repeat.
+    repeating = [name for name in schema.names if name not in NUMERIC]
+    options = {"compression": "zstd", "use_dictionary": repeating, "store_schema": False}
+    with parquet.ParquetWriter(file, schema, **options) as writer:
         for facts, excerpts in _excerpts(history, where):
             writer.write_table(_points(facts, excerpts, lane))
             count += sum(len(each) > 0 for each in excerpts)
@@ -79,6 +83,7 @@ def _points(facts: pa.Table, excerpts: Sequence[Points], lane: Lane) -> pa.Table
         for name, words in (("action", ACTIONS), ("type", EVENT_TYPES)):
             by_code = {int(code): word for word, code in words.items()}
             spelt = pa.array([by_code.get(code) for code in range(max(by_code) + 1)], pa.string())
-            columns[name] = spelt.take(points[name])
-    beside = facts.select(_BESIDE_POINTS).take(owners)
-    return pa.table(dict(zip(_BESIDE_POINTS, beside.columns, strict=True)) | columns)
+            columns[name] = spelt.dictionary_encode().take(points[name])
+    beside = {name: facts[name].combine_chunks().dictionary_encode() for name in _NAMES}
+    beside["time"] = facts["time"]
+    return pa.table({name: each.take(owners) for name, each in beside.items()} | columns)
