@@ -72,6 +72,9 @@ def draw_together(sessions: list[list[Line]], trail: bool) -> tuple[list[Drawing
     ranges = [np.quantile(_places(lines), [0.005, 0.995], 0, method="nearest") for lines in drawn]
     corners = np.concatenate(ranges) if ranges else np.zeros((1, 2))
     low, high = corners.min(0), corners.max(0)
+    if not trail:  # Taps on one spot must not be magnified until they look scattered.
+        margin = np.maximum(0.1 * np.abs(corners).max() - (high - low), 0) / 2
+        low, high = low - margin, high + margin
     half = (_CANVAS / 2 - _MARGIN) / _scale(low, high if (high > low).any() else low + 1)
     spans = (np.ptp([line.t for line in lines]) / 1000 for lines in drawn)
     axes = Axes((low + high) / 2 - half, (low + high) / 2 + half, float(max(spans, default=0)))
