@@ -18,7 +18,7 @@ _BETTER = 0.8
 _FRAME_COST = 140
 """A new frame clock explains a rough cost up to this, so a short round that has one is exact."""
 _OUTLINES = 4
-_MOST_COST = 12
+_MOST_COST, _RULED_OUT = 12, np.iinfo(np.int16).max
 
 
 class Search(NamedTuple):
@@ -43,7 +43,7 @@ def find_loop(log: Any, search: Any, match: Any) -> None:
     costs = search.costs[: seed[0]]
     _rough_costs(log, search.outlines, costs)
     origin = _least(costs, 0, len(costs) - SHORTEST_LOOP + 1)
-    bar, costs[origin] = max(costs[origin] / _BETTER, _FRAME_COST), np.iinfo(np.int16).max
+    bar, costs[origin] = max(costs[origin] / _BETTER, _FRAME_COST), _RULED_OUT
     # A short round also fits close to the seed itself, and close to each of its earlier passes.
     for near in (len(costs), origin):
         rival = _least(

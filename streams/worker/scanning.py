@@ -10,6 +10,7 @@ from detector.points import ACTIONS, EVENT_TYPES
 from streams.messages import FRAME_BYTES, MAX_KEY_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH
 from streams.state.visits import digest
 from streams.worker.tokens import (
+    BACKSLASH,
     QUOTE,
     UNREAD,
     byte,
@@ -168,7 +169,7 @@ def _unknown_name(data: Any, at: int, stop: int) -> int:
     """One with an escape could spell a known name."""
     end = string(data, at, stop)
     for i in range(at, end):
-        if byte(data, i) == ord("\\"):
+        if byte(data, i) == BACKSLASH:
             return UNREAD
     return end
 

@@ -15,7 +15,7 @@ from detector.core.intrinsics import load_word, multiply_add
 from detector.core.kernels import inlined, kernel
 
 UNREAD = -1
-QUOTE, _BACKSLASH, _MINUS, _PLUS, _DOT, _ZERO, _SPACE = b'"\\-+.0 '
+QUOTE, BACKSLASH, _MINUS, _PLUS, _DOT, _ZERO, _SPACE = b'"\\-+.0 '
 _TAB, _NEWLINE, _RETURN, _E, _U, _D = b"\t\n\reud"
 _ESCAPES = np.frombuffer(b'"\\/bfnrt', np.uint8)
 _HEX = np.frombuffer(b"0123456789abcdefABCDEF", np.uint8)
@@ -125,7 +125,7 @@ def string(data: Any, at: int, stop: int) -> int:
         first = byte(data, at)
         if first == QUOTE:
             return at + 1
-        plain = _SPACE <= first < 0x80 and first != _BACKSLASH
+        plain = _SPACE <= first < 0x80 and first != BACKSLASH
         at = at + 1 if plain else _rare_character(data, at, stop)
     return UNREAD
 
@@ -134,12 +134,12 @@ def string(data: Any, at: int, stop: int) -> int:
 def _rare_character(data: Any, at: int, stop: int) -> int:
     """Where an escape or a sequence of UTF-8 ends, or else `stop`. Surrogates are not read."""
     first, second = byte(data, at), byte(data, at + 1)
-    if first == _BACKSLASH and second == _U:
+    if first == BACKSLASH and second == _U:
         sound = byte(data, at + 2) | _LOWER != _D or _ZERO <= byte(data, at + 3) < _ZERO + 8
         for i in range(at + 2, at + 6):
             sound &= _is_among(byte(data, i), _HEX)
         return at + 6 if sound else stop
-    if first == _BACKSLASH:
+    if first == BACKSLASH:
         return at + 2 if _is_among(second, _ESCAPES) else stop
     least = 0xA0 if first == 0xE0 else 0x90 if first == 0xF0 else 0x80
     most = 0x9F if first == 0xED else 0x8F if first == 0xF4 else 0xBF

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from numba.core import caching
 
 from detector.core.kernels import kernel
@@ -10,3 +13,14 @@ def test_a_kernel_compiles_where_no_cache_can_be_written(monkeypatch):
         return 2 * number
 
     assert kernel(double)(21) == 42
+
+
+def test_kernels_that_are_compiled_already_load_without_the_compiler():
+    code = (
+        "import sys; from streams.worker import warming as w;"
+        "w.warm_up(w.Lane.TOUCHES, w.load_scorer(w.Connection())); print(*sys.modules)"
+    )
+    for _ in range(2):  # The first run may have to compile them.
+        loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
+    assert b"detector.recording.loops" in loaded.stdout.split()
+    assert b"scipy.linalg" not in loaded.stdout.split()
