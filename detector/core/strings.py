@@ -12,7 +12,9 @@ _SPAN = np.dtype([("base", "i8")] + [(n, "i4") for n in ("skipped", "size", "roo
 """A string owns `room` items from `base`. It has `size` items, which follow the `skipped` ones."""
 _LEAST_BYTES, _SPARE = 2**18, 0.1
 """The array is packed when it is full, and is then left with this share to spare."""
-_SLACK_BYTES, _LONGEST = 64, 2**31 - 1
+_SLACK_BYTES, _KEPT_BYTES = 64, 512
+"""The room that a string gets beyond a quarter more than it needs, and may keep beyond that."""
+_LONGEST = 2**31 - 1
 
 Integers = NDArray[np.int64]
 
@@ -132,7 +134,7 @@ def _pack(spans: Any, order: Any, data: Any, width: int) -> int:
     for slot in order:
         span = spans[slot]
         _move(span, used, data, width)
-        span.room = min(span.room, 3 * _ample(span.size, _LONGEST, width))
+        span.room = min(span.room, _ample(span.size, _LONGEST, width) + _KEPT_BYTES // width)
         used += span.room
     return used
 
