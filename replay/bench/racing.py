@@ -92,7 +92,9 @@ class WorkerParts(Measuring):
         with self._deployment(batches.workload) as game:
 
             def rate(count: int) -> float:
-                return throughput.shared_by(count, game, batches, self.folder)
+                found, _ = throughput.shared_by(count, game, batches, self.folder)
+                game.check(batches.workload, game.alerts())
+                return found
 
             self._add({"two_worker_overhead": rate(1) / rate(2) - 1} for _ in self._each_run)
 
@@ -100,9 +102,10 @@ class WorkerParts(Measuring):
         single, runs = workload("A", self._scaled(SESSIONS["A"]), LIVE_POINTS), []
         with self._deployment(single) as game:
             for sessions in (FEW_LIVE, MANY_LIVE):
-                game.reset(keep_input=False)
-                game.fill(load := single.of(range(self._scaled(sessions))))
-                runs.append([throughput.tapwatch(game, load, self.folder) for _ in self._each_run])
+                load = Batches(single.of(range(self._scaled(sessions))), rate=1e6)
+                runs.append(
+                    [throughput.shared_by(1, game, load, self.folder) for _ in self._each_run]
+                )
         self._add(
             {"live_rates": [few, many], "live_cost_ratio": few / many, "rss_mb_100k_live": mb}
             for (few, _), (many, mb) in zip(*runs, strict=True)
@@ -135,7 +138,7 @@ class WorkerParts(Measuring):
         with self._deployment(load) as game:
             game.fill(load)
             for _ in self._each_run:
-                ours.append(throughput.tapwatch(game, load, self.folder)[0])
+                ours.append(throughput.tapwatch(game, load, self.folder))
                 game.check(load, game.alerts())
             if name != "positions":
                 rates["kafka_streams"] = throughput.kafka_streams(

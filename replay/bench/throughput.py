@@ -26,19 +26,22 @@ JVM_WARM_SECONDS = 20
 _ENCODER_SECONDS = 2
 
 
-def tapwatch(game: Deployment, workload: Workload, folder: Path) -> tuple[float, float]:
-    """Have a new worker drain the input topic. Returns its rate, and its peak memory in MB."""
+def tapwatch(game: Deployment, workload: Workload, folder: Path) -> float:
+    """Have a new worker drain the input topic."""
     game.reset()
     with Worker(game.settings, state := Path(mkdtemp(dir=folder))) as worker:
         first = worker.reach("points_total", SKIPPED * workload.points, every=0.1)
         worker.reach("points_total", workload.points, every=0.5)  # Scrapes cost it CPU too.
         cpu = worker.stop() - first["process_cpu_seconds_total"]
     shutil.rmtree(state)
-    return (workload.points - first["points_total"]) / cpu, worker.peak_mb()
+    return (workload.points - first["points_total"]) / cpu
 
 
-def shared_by(count: int, game: Deployment, batches: Batches, folder: Path) -> float:
-    """Measure workers that already share the partitions when the input arrives."""
+def shared_by(count: int, game: Deployment, batches: Batches, folder: Path) -> tuple[float, float]:
+    """Measure workers that already share the partitions when the input arrives, on all of it.
+
+    Returns their rate, and the first one's peak memory in MB.
+    """
     game.reset(keep_input=False)
     points = batches.workload.points
     with ExitStack() as stack:
@@ -55,8 +58,7 @@ def shared_by(count: int, game: Deployment, batches: Batches, folder: Path) -> f
         for worker in workers:
             worker.terminate()
         cpu = sum(worker.await_stopped() for worker in workers) - before
-    game.check(batches.workload, game.alerts())
-    return points / cpu
+    return points / cpu, workers[0].peak_mb()
 
 
 def kafka_streams(game: Deployment, workload: Workload, folder: Path, runs: int) -> list[float]:
