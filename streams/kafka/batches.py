@@ -38,7 +38,7 @@ class BatchConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             fetcher._records = _Results(client.fetched)
 
     def more(self, partition: tuple[str, int], size: int) -> list[Piece]:
-        """Follow a `getmany` with what is left of that partition's fetch, up to `size` bytes.
+        """Follow a `getmany` with what is left of that partition's fetch, up to a weight.
 
         `getmany` can only count pieces, whose sizes are not known until they are unpacked.
         """
@@ -47,7 +47,7 @@ class BatchConsumer(AIOKafkaConsumer):  # type: ignore[misc]
         if isinstance(result, FetchResult) and size > 0:
             for piece in result._partition_records:
                 pieces.append(piece)
-                if (size := size - len(piece.data)) <= 0:
+                if (size := size - piece.weight) <= 0:
                     break
             else:
                 del fetcher._records[partition]

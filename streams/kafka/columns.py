@@ -1,6 +1,6 @@
 """Fetched records as arrays. No record becomes an object, unless something asks for it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from detector.errors import TapwatchError
 ATTRIBUTES_AT, _FIRST_TIME_AT, _LAST_TIME_AT, COUNT_AT = 22, 27, 35, 57
 """Places in the header of a record batch of Kafka's format 2."""
 HEADER_BYTES, _LOG_APPEND_TIME = 61, 8
+_POSITIVE, _USUAL_BYTES = 2**63 - 1, 80
 PADDING = bytes(32)
 """It follows the last record, so that kernels can read whole words without looking for the end."""
 
@@ -38,6 +39,11 @@ class Piece(NamedTuple):
     offset: int
     length: int = 0
     """Of the value of its only record, if that was over the size limit and has been cut short."""
+
+    @property
+    def weight(self) -> int:
+        """Its bytes, but no fewer than usual for a record, as each may open a session."""
+        return max(len(self.data), _USUAL_BYTES * self.records)
 
     @classmethod
     def of(cls, record: Record, length: int = 0) -> Self:
@@ -66,10 +72,6 @@ class Records:
         if (count := _locate(np.frombuffer(data, np.uint8), ends, start, table)) < 0:
             raise TapwatchError(f"the broker sent a damaged record, at or after offset {start}")
         return cls(data, table[:count], {p.offset: p.length for p in pieces if p.length})
-
-    @classmethod
-    def of(cls, records: Iterable[Record]) -> Self:
-        return cls.join(list(map(Piece.of, records)))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -114,15 +116,21 @@ def _locate(data: Any, ends: Any, start: int, table: Any) -> int:
             later, at = _varint(data, at + 1)  # The record's attributes are unused.
             further, at = _varint(data, at)
             row.timestamp, row.offset = time if appended else time + later, base + further
-            row.key_size, row.key = _varint(data, at)
-            if row.key + max(row.key_size, 0) > stop:
-                return -1
-            row.value_size, row.value = _varint(data, row.key + max(row.key_size, 0))
-            if row.value + max(row.value_size, 0) > stop:
+            row.key, row.key_size, at = _field(data, at, stop)
+            row.value, row.value_size, at = _field(data, at, stop)
+            if at > stop:
                 return -1
             count, at = count + (row.offset >= start), stop  # Workers read no headers.
         at = end
     return count
+
+
+@kernel
+def _field(data: Any, at: int, stop: int) -> tuple[int, int, int]:
+    """A key's or a value's start, size and end. Kafka takes any negative size for null."""
+    size, start = _varint(data, min(at, stop))
+    size = min(max(size, -1), stop)
+    return start, size, start + max(size, 0)
 
 
 @kernel
@@ -142,4 +150,4 @@ def _varint(data: Any, at: int) -> tuple[int, int]:
         number |= (byte & 0x7F) << shift
         if byte < 0x80:
             break
-    return (number >> 1) ^ -(number & 1), at
+    return (number >> 1 & _POSITIVE) ^ -(number & 1), at

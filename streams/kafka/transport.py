@@ -169,9 +169,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 else:
                     wait, topped_up = _TOP_UP_MS, True
                 for tp, (first,) in chunk.items():
-                    more = [first, *consumer.more(tp, _MOST_BYTES - size - len(first.data))]
+                    more = [first, *consumer.more(tp, _MOST_BYTES - size - first.weight)]
                     pieces[tp] += more
-                    size += sum(len(piece.data) for piece in more)
+                    size += sum(piece.weight for piece in more)
         except errors.OffsetOutOfRangeError as error:
             return dict(error.args[0])
         except errors.KafkaError as error:

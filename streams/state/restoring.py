@@ -81,6 +81,8 @@ class Restore:
         """
         if (saved := saved_offsets(store)) is None or saved.input_id != self.topics.input.id:
             return "it is from another cluster, or from topics that are gone"
+        if store.is_partial():
+            return "the changelog was made anew, and the store has only part of its last snapshot"
         stamp.offset = self.start
         self._read(store, stamp)
         if (saved := saved_offsets(store)) and saved.changelog_id == self.topics.changelog.id:

@@ -22,7 +22,7 @@ from streams.state.records import Changes, Session, Stamp
 
 Entries = Generator[tuple[bytes, bytes], None, None]
 
-_STAMP = b"~stamp"
+_STAMP, _PARTIAL = b"~stamp", b"~partial"
 _AGE = b"~age/"
 """Followed by eight bytes of partition time and a key. Entries go stale, and are checked."""
 _CACHE = Cache(8 * 2**20)
@@ -68,6 +68,10 @@ class Store:
         value = self.get(_STAMP)
         return None if value is None else records.decode(value, Stamp)
 
+    def is_partial(self) -> bool:
+        """Whether it holds only some of the changes that came after its stamp."""
+        return self.get(_PARTIAL) is not None
+
     def apply(self, changes: Changes, stamp: Stamp, expired_to: int = 0) -> None:
         """Write the changes, and drop the index below the time `expired_to`.
 
@@ -87,8 +91,10 @@ class Store:
                 seen = records.decode(value, Session).seen
                 batch.put(_age(seen) + key.removeprefix(records.SESSION), b"")
             if batch.size_in_bytes() > _WRITE_BYTES:
+                batch.put(_PARTIAL, b"")
                 self._write(batch)
                 batch = WriteBatch(raw_mode=True)
+        batch.delete(_PARTIAL)
         batch.put(_STAMP, records.encode(stamp))
         self._write(batch)
         if forgets:

@@ -21,7 +21,7 @@ _VISIT = np.dtype(
 )
 """`offset` and `time` are of its latest message. Its key starts at word `key` of all the keys."""
 _SEED = secrets.randbits(62)
-"""With this, nobody can choose keys that fall into one bucket."""
+"""It differs in each process, so that keys cannot be chosen to fall into one bucket."""
 _FIRST_SIZE, _BUCKETS_EACH, _EMPTY = 64, 2, -1
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -46,7 +46,7 @@ class Visits:
         return numbers, noted[: self._used[2]]
 
     def reach(self, records: Records, most: int) -> int:
-        """How many of the records can be noted, for certain, before `most` visits have begun."""
+        """How many of the records come before more than `most` of them lack a visit."""
         return _reach(records.octets, records.table, most, *self._table)
 
     def latest(self, number: int) -> tuple[int, int]:
@@ -87,7 +87,8 @@ def digest(data: Any, at: int, size: int, seed: int) -> int:
     mixed = np.uint64(seed << 16 ^ size) * _MULTIPLIER
     for i in range(0, size, 8):
         mixed = (mixed ^ np.uint64(_word(data, at + i, size - i))) * _MULTIPLIER
-        mixed ^= mixed >> np.uint64(32)
+        mixed = (mixed ^ mixed >> np.uint64(32)) * _MULTIPLIER + np.uint64(seed)
+        mixed ^= mixed >> np.uint64(29)
     return np.int64((mixed * _MULTIPLIER) >> np.uint64(2))  # type: ignore[return-value]
 
 

@@ -13,7 +13,7 @@ from streams.worker.partition import Partition
 
 _COMMITS_AT_ONCE = 16
 _MOST_OVER = 6000
-"""So many sessions may come in beyond `max_sessions`, before others are put away."""
+"""So many further keys may come in beyond `max_sessions`, before others are put away."""
 _SPREAD = 0.25
 """Snapshots that fall due together are spread over this share of `snapshot_seconds`."""
 _MOST_TIME = 0.1

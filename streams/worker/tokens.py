@@ -97,7 +97,7 @@ def number(data: Any, at: int, scratch: Any) -> tuple[int, float]:
         end, value = _rare_number(data, at, scratch) if sound else (UNREAD, 0.0)
     else:
         value = _quotient(digits, _POWERS[decimals])
-        value = -value if negative else value
+        value = -value if negative and (digits or decimals) else value
     return end if sound else UNREAD, value
 
 

@@ -11,6 +11,7 @@ from detector.core.sketches import Sketch, points_of
 from detector.errors import FormatError, RefusedError
 from detector.interface import Judgement, Looks, Summary
 from detector.points import POINT, Action, Recording
+from streams.kafka.columns import Piece, Records
 
 LIMIT = 100
 END_BONUS = 10
@@ -20,6 +21,10 @@ def touches(*xs):
     points = np.zeros(len(xs), POINT)
     points["t"], points["x"], points["action"] = range(len(xs)), xs, Action.DOWN
     return points
+
+
+def fetched(records):
+    return Records.join(list(map(Piece.of, records)))
 
 
 def humans():

@@ -7,9 +7,10 @@ from jsonschema import Draft202012Validator
 
 from streams.cli import main
 from streams.commands.asyncapi import documents
-from streams.kafka.columns import Record, Records
+from streams.kafka.columns import Record
 from streams.lanes import Lane
 from streams.worker.decoding import decode
+from tests.streams.fakes import fetched
 from tests.streams.test_reader import alert
 
 PUBLISHED = Path(__file__).parents[3] / "docs/schemas"
@@ -48,7 +49,7 @@ def test_a_schema_accepts_what_a_worker_accepts(lane):
     Draft202012Validator.check_schema(schema)
     for value in VALUES:
         record = Record(b"s", json.dumps(value).encode(), 0, 0)
-        accepted = not decode(Records.of([record]), lane).rejects
+        accepted = not decode(fetched([record]), lane).rejects
         assert Draft202012Validator(schema).is_valid(value) == accepted, value
 
 

@@ -8,6 +8,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer
 
 from replay.harness.broker import TOOL
+from streams.kafka import transport
 from streams.kafka.clients import new_producer
 from streams.messages import encode_message
 from streams.worker.pipeline import Pipeline
@@ -101,6 +102,24 @@ def test_no_fetch_is_larger_than_its_bound_however_well_its_records_compress(rig
     assert rig.scores() == [("padded", 101)]
     headers = [dict(each.headers()) for each in rig.read(rig.topics.rejects)]
     assert [(h["reason"], h["length"]) for h in headers] == [(b"too_large", b"20000000")] * 2
+
+
+def test_tiny_records_do_not_make_a_fetch_hold_more_of_them(rig, monkeypatch):
+    process, counts = Pipeline.process, []
+
+    def measure(pipeline, fetch, heads):
+        counts.append(sum(len(run.records) for run in fetch.runs.values()))
+        return process(pipeline, fetch, heads)
+
+    monkeypatch.setattr(Pipeline, "process", measure)
+    monkeypatch.setattr(transport, "_MOST_BYTES", 40_000)
+    producer = new_producer(rig.settings, {"batch.num.messages": 100, "linger.ms": 200})
+    for _ in range(2000):
+        producer.produce(rig.topics.touches, b'{"end":true}', "k")
+    assert producer.flush(60) == 0
+    with rig.worker() as worker:
+        rig.settle(worker)
+    assert (sum(counts), max(counts) <= 600) == (2000, True)
 
 
 def test_a_restart_in_the_middle_of_a_batch_reads_no_record_twice(rig):

@@ -4,7 +4,7 @@ import pytest
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 from detector.errors import TapwatchError
-from streams.kafka.columns import ATTRIBUTES_AT, Records
+from streams.kafka.columns import ATTRIBUTES_AT, HEADER_BYTES, Piece, Records
 from streams.kafka.unpacking import Unpacker
 from streams.messages import MAX_MESSAGE_BYTES
 
@@ -59,3 +59,19 @@ def test_a_record_that_overruns_its_batch_is_refused():
     (piece,) = pieces("none", [(b"key", b"value")])
     with pytest.raises(TapwatchError, match="damaged record"):
         Records.join([piece._replace(data=piece.data[:-1])])
+
+
+def test_any_negative_size_is_null():
+    (piece,) = pieces("none", [(None, None)])
+    data = bytearray(piece.data)
+    data[HEADER_BYTES + 4 : HEADER_BYTES + 6] = b"\x7f\x7f"  # Each is -64.
+    table = Records.join([piece._replace(data=data)]).table
+    assert table[["key_size", "value_size"]].tolist() == [(-1, -1)]
+
+
+def test_a_stamp_at_the_end_of_time_is_read_as_it_is():
+    builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 2**20)
+    for offset, time in enumerate((0, 2**63 - 1)):
+        builder.append(offset, time, b"key", b"value", [])
+    records = Records.join([Piece(bytes(builder.build()), 2, 1)])
+    assert [each.timestamp for each in records] == [0, 2**63 - 1]

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from streams.kafka.columns import Record, Records
+from streams.kafka.columns import Record
 from streams.lanes import Lane
 from streams.messages import encode_message
 from streams.state import store as store_module
@@ -10,7 +10,7 @@ from streams.state.records import Stamp
 from streams.state.store import Store
 from streams.state.table import SessionTable
 from streams.worker.decoding import decode
-from tests.streams.fakes import Totals, touches
+from tests.streams.fakes import Totals, fetched, touches
 
 
 class Saved:
@@ -21,7 +21,7 @@ class Saved:
         self.table = SessionTable(store, self.slots)
 
     def admit(self, records, clock):
-        return self.table.admit(decode(Records.of(records), Lane.TOUCHES), clock)
+        return self.table.admit(decode(fetched(records), Lane.TOUCHES), clock)
 
     def see(self, key, clock):
         (number,), (slot,), _ = self.admit(
@@ -115,3 +115,6 @@ def test_a_store_that_got_part_of_a_large_snapshot_keeps_its_old_stamp(saved, mo
     with pytest.raises(KeyboardInterrupt):
         saved.store.apply(changes(), Stamp("id", 10, 0))
     assert (len(saved.store.under(b"key-")), saved.store.stamp().offset) == (9, 0)
+    assert saved.store.is_partial()
+    saved.save()
+    assert not saved.store.is_partial()

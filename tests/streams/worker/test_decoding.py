@@ -6,17 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detector.points import POINT, Action, EventType, are_positions, map_code
-from streams.kafka.columns import Record, Records
+from streams.kafka.columns import Record
 from streams.lanes import Lane
 from streams.messages import MAX_MESSAGE_BYTES, encode_message
 from streams.worker.decoding import decode
+from tests.streams.fakes import fetched
 
 TAP = b'{"t": 1712, "x": 311.5, "y": 802, "action": "down"}'
 
 
 def read(value, key=b"session", lane=Lane.TOUCHES):
     value = value if isinstance(value, bytes | None) else json.dumps(value).encode()
-    decoded = decode(Records.of([Record(key, value, 0, 0)]), lane)
+    decoded = decode(fetched([Record(key, value, 0, 0)]), lane)
     return decoded.rejects[0].reason if decoded.rejects else decoded.points
 
 

@@ -6,11 +6,12 @@ import random
 import numpy as np
 import pytest
 
-from streams.kafka.columns import Record, Records
+from streams.kafka.columns import Record
 from streams.lanes import Lane
 from streams.worker.decoding import decode, scan
 from streams.worker.parsing import RejectError, parse, points_in, to_array
 from streams.worker.tokens import UNREAD
+from tests.streams.fakes import fetched
 
 TAP = {"t": 1712, "x": 311.5, "y": -802.25, "action": "down"}
 DRAG = {"y": 1e-7, "type": "DOWN_CLICK_UP", "x": 0, "t": 1.7e12, "pointer": -12, "force": 0.5}
@@ -29,8 +30,8 @@ PIECES = [
 ]
 
 
-def fetched(values):
-    return Records.of(Record(b"key", value, offset, 0) for offset, value in enumerate(values))
+def keyed(values):
+    return fetched(Record(b"key", value, offset, 0) for offset, value in enumerate(values))
 
 
 def parsed(value):
@@ -42,7 +43,7 @@ def parsed(value):
 
 
 def decoded(values):
-    found = decode(fetched(values), Lane.TOUCHES)
+    found = decode(keyed(values), Lane.TOUCHES)
     parts = np.split(found.points, found.counts.cumsum()[:-1])
     read = zip([part.tolist() for part in parts], found.ends.tolist(), strict=True)
     by_offset = dict(zip(found.records.offsets.tolist(), read, strict=True))
@@ -60,14 +61,14 @@ def damaged(rng):
 
 @pytest.mark.parametrize("value", ORDINARY)
 def test_the_kernel_reads_what_json_writers_usually_write(value):
-    assert scan(fetched([value]), Lane.TOUCHES).counts[0] != UNREAD
+    assert scan(keyed([value]), Lane.TOUCHES).counts[0] != UNREAD
     assert decoded([value]) == [parsed(value)]
 
 
 def test_damaged_messages_among_sound_ones_are_read_or_refused_as_they_would_be_alone():
     rng = random.Random(0)
     values = [damaged(rng) for _ in range(30_000)]
-    counts, expected = scan(fetched(values), Lane.TOUCHES).counts, list(map(parsed, values))
+    counts, expected = scan(keyed(values), Lane.TOUCHES).counts, list(map(parsed, values))
     for value, found, wanted in zip(values, decoded(values), expected, strict=True):
         assert found == wanted or repr(found) == repr(wanted), value  # NaN equals nothing.
     assert 2000 < (counts != UNREAD).sum() < len(values) - expected.count(None)
@@ -80,13 +81,13 @@ def test_every_number_is_the_very_float_that_python_reads():
         point = rng.randint(0, len(digits) - 1)
         texts += [f"{digits[:point] or 0}.{digits[point:]}", repr(rng.gauss(0, 1e3)), digits]
     values = [b'{"t":0,"x":%s,"y":0,"action":"up"}' % text.encode() for text in texts]
-    assert scan(fetched(values), Lane.TOUCHES).points["x"].tolist() == list(map(float, texts))
+    assert scan(keyed(values), Lane.TOUCHES).points["x"].tolist() == list(map(float, texts))
 
 
 def test_labels_differ_when_a_name_or_its_field_does():
     names = [{}, {"player": "a"}, {"segment": "a"}, {"player": "b"}, {"player": "a", "device": 1}]
     for more in ({}, {"nested": []}):
         values = [json.dumps(TAP | more | each).encode() for each in 2 * names]
-        labels = decode(fetched(values), Lane.TOUCHES).labels.tolist()
+        labels = decode(keyed(values), Lane.TOUCHES).labels.tolist()
         assert labels[: len(names)] == labels[len(names) :]
         assert (labels[0], len(set(labels))) == (0, len(names))
