@@ -28,14 +28,15 @@ Seconds = dict[str, list[float]]
 def chores(broker: str, folder: Path, runs: int) -> list[dict[str, Any]]:
     files = [write_files(list(simulate("battle", n, 0)), folder / f"files-{n}") for n in SIZES]
 
-    def replay(path: Path) -> float:
-        return run_command(
-            folder, "replay", "--dataset", path, "--report", folder / "report"
-        ).seconds
+    def replay(path: Path, *more: str | Path) -> float:
+        return run_command(folder, "replay", "--dataset", path, *more).seconds
 
     def run() -> dict[str, Any]:
         times = {f"Reading {kind}": [_reading(each[kind]) for each in files] for kind in files[0]}
         times["`replay` of the Parquet file"] = [replay(each["Parquet"]) for each in files]
+        times["The same, with `--report`"] = [
+            replay(each["Parquet"], "--report", folder / "report") for each in files
+        ]
         times["`patterns add`, with a new reference"] = [
             _add_pattern(broker, n, folder) for n in SIZES
         ]
