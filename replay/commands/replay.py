@@ -123,7 +123,7 @@ def replay(
         def invite() -> None:
             terminal.say(f"The console is at {address()} until Ctrl-C.", "bold green")
 
-        played = for_review(scenario) if console else scenario
+        played = for_review(scenario, seed, store) if console else scenario
         outcome = play(played, settings, indexer, speed, lines, terminal, invite)
         terminal.show(tabulate(outcome))
         terminal.say("")

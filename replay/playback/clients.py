@@ -31,7 +31,7 @@ class Sender:
         value = encode_message(
             upload.points,
             player=entry.player,
-            segment=self._segment,
+            segment=entry.segment or self._segment,
             device=entry.device,
             end=upload.last,
         )

@@ -23,6 +23,7 @@ from streams.history.opening import open_database
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
+from streams.review.players import exempt
 from streams.settings import Settings
 
 MAX_IN_FLIGHT = 1500
@@ -31,6 +32,7 @@ MAX_UNINDEXED = 1000
 """The same for summaries, of some KB each, which are spread over four partitions."""
 _SERVE_EVERY = 100
 """The alert topic is read each time that this many messages have been sent."""
+_EXEMPT_DAYS = 30
 
 
 def play(
@@ -83,6 +85,8 @@ class _Driver:
     ) -> tuple[dict[bool, tuple[str, ...]], float]:
         """Return the patterns in force before and after any update, and the seconds of traffic."""
         labels, update_at = self.scenario.support.keys(), self.scenario.update_at
+        for player, reason in self.scenario.exempt.items():  # In force once the reference is.
+            exempt(self.publisher, player, _EXEMPT_DAYS, reason)
         self._publish(labels if update_at is None else labels & {HUMAN})
         patterns = {False: tuple(self.ledger.versions)}
         self.narrator.streaming(patterns[False])

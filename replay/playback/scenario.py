@@ -9,6 +9,7 @@ from detector.errors import TapwatchError
 from detector.points import HUMAN, Recording
 from replay.data.farm import farm
 from replay.data.playbacks import count_strokes
+from replay.playback import builds
 from replay.playback.games import SIMULATED
 from replay.playback.holdout import by_label, draw_shots, held_out
 from replay.playback.regulars import as_regulars, cut_short
@@ -20,6 +21,8 @@ Spool = Callable[[Iterable[Recording]], list[Entry]]
 STORY_SHOTS = 5
 _QUIET_SHARE, _UPDATE_SHARE = 0.15, 0.5
 """How far into the story the new cheats appear, and their examples are published."""
+_RELEASE_SHARE = 0.7
+"""How far on the way to the review a new build reaches players."""
 FARM_ACCOUNTS, _FARM_STROKES, _FARM_EVERY = 7, 100, 10
 _EPOCH_MS = (1e12, 4e12)
 _SEEDS_PER_REPLAY = 2 + max(len(game.novel) for game in SIMULATED.values())
@@ -41,7 +44,9 @@ class Scenario:
     update_at: int | None = None
     review_at: int | None = None
     unscored: frozenset[str] = frozenset()
-    """Sessions that are sent, but not scored because their players are in the support set."""
+    """Sent but not scored: their players are in the support set, or they only serve a reviewer."""
+    exempt: dict[str, str] = field(default_factory=dict)
+    """The players who are exempt from the start, each with the reason."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -100,18 +105,30 @@ def with_farm(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
     return replace(scenario, traffic=traffic)
 
 
-def for_review(scenario: Scenario) -> Scenario:
-    """Leave the story's new cheats for a reviewer to find, among players who come back."""
+def for_review(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
+    """Leave the story's new cheats for a reviewer to find, among players who come back.
+
+    A new build goes to its testers at the start, and to players in time for the review.
+    """
     if scenario.update_at is None or scenario.lane is Lane.POSITIONS:  # Avatars have no `anomaly`.
         return scenario
-    brief = cut_short(scenario.traffic)
+    brief, regulars = cut_short(scenario.traffic), list(as_regulars(scenario.traffic))
+    build = [replace(each, segment=builds.SEGMENT) for each in spool(builds.on_new_build(seed))]
+    testers, players = build[: builds.TESTERS], build[builds.TESTERS :]
+    release = int(scenario.update_at * _RELEASE_SHARE)
+    note = (
+        f"Sent but not scored: {len(players)} honest players and {len(testers)} exempt testers"
+        f" of {builds.SEGMENT}, which reports swipes more often."
+    )
     return replace(
         scenario,
-        traffic=[*brief, *as_regulars(scenario.traffic)],
+        traffic=[*testers, *brief, *regulars[:release], *players, *regulars[release:]],
         support={HUMAN: scenario.support[HUMAN]},
         update_at=None,
-        review_at=len(brief) + scenario.update_at,
-        unscored=frozenset(each.session for each in brief),
+        review_at=len(brief) + len(build) + scenario.update_at,
+        unscored=frozenset(each.session for each in (*brief, *build)),
+        exempt={each.player: "tests new builds" for each in testers},
+        notes=(*scenario.notes, note),
     )
 
 

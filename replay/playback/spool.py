@@ -22,6 +22,8 @@ class Entry:
     file: IO[bytes] = field(repr=False)
     offset: int
     device: str | None = None
+    segment: str | None = None
+    """It is sent in place of the replay's own."""
 
     @property
     def lane(self) -> Lane:

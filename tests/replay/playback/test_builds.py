@@ -1,0 +1,36 @@
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
+
+from replay.playback import builds
+from replay.playback.deployment import private_deployment
+from replay.playback.driver import play
+from replay.playback.games import SIMULATED
+from replay.playback.scenario import as_story, for_review, simulated
+from replay.playback.spool import spool
+from replay.playback.terminal import Terminal
+from streams.cases.listing import Filter, list_cases
+from streams.history.background import BackgroundIndexer
+from streams.history.opening import open_database
+
+
+def test_the_consoles_story_holds_back_a_new_build_and_accuses_none_of_its_players(monkeypatch):
+    monkeypatch.setitem(SIMULATED, "battle", replace(SIMULATED["battle"], reference_sessions=300))
+    keep = partial(spool, file=BytesIO())
+    plain = as_story(simulated("battle", 600, 0, keep), 0, keep)
+    story = for_review(plain, 0, keep)
+    story = replace(story, traffic=story.traffic[: story.review_at])  # The rest is in real time.
+
+    with private_deployment(None) as settings, BackgroundIndexer(settings) as indexer:
+        outcome = play(story, settings, indexer, None, None, Terminal())
+        with open_database(settings) as database, database.read() as db:
+            (case,) = list_cases(db, Filter(kind="segment")).rows
+
+    assert case.subject.name == builds.SEGMENT
+    assert case.figures.flagged >= 0.8 * builds.PLAYERS
+    on_build = [each for each in outcome.verdicts if each.entry.segment]
+    assert len(on_build) == builds.TESTERS + builds.PLAYERS
+    assert not any(each.alerts for each in on_build)
+    assert not any(each.entry.segment for each in outcome.scored)
+    assert not plain.exempt
+    assert not any(each.segment for each in plain.traffic)
