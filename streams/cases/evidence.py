@@ -1,5 +1,6 @@
 """Gathering what the history holds against a subject, and for them."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from streams.patterns.catalog import Catalog
 
 MOST_ALERTS, MOST_SESSIONS, _MOST_PATTERNS = 10_000, 2000, 8
 """Of one subject, the latest are weighed. A decision's record holds its alerts' ids."""
+_HELD_BACK = math.ceil(1000 * strength.TIERS["high"]) / 1000
+"""A segment's strength is just in the top tier, as its players go unwatched until it is decided."""
 Row = sa.Row[*tuple[Any, ...]]
 _SCORED = ("lane", "segment", "model", "started")
 _JUDGED = ("pattern", "pattern_version", "reference_version", "surprise")
@@ -82,15 +85,15 @@ class Gatherer:
         if subject.kind == "segment":
             flagged = {(each.lane, each.session): each for each in standing}.values()
             signs = [Sign(0, each.time, each.pattern, flagged=True) for each in flagged]
-            value = strength.TIERS["high"]  # Its players go unwatched until it is decided.
+            value = _HELD_BACK
         else:
             cleared = case.decided if case.verdict == "cleared" else -1
             signs = [s for s in self._signs(subject, rows) if s.flagged or s.started > cleared]
-            value = strength.strength([each.surprise for each in signs])
+            value = round(strength.strength([each.surprise for each in signs]), 3)
         faint = (each.pattern for each in signs if each.surprise >= strength.FAINT)
         patterns = Counter([each.pattern for each in standing] or filter(None, faint))
         figures = Figures(
-            strength=round(value, 3),
+            strength=value,
             tier=strength.tier_of(value),
             sessions=sum(each.sessions for each in signs),
             flagged=sum(each.flagged for each in signs),
