@@ -16,6 +16,8 @@ from streams.history.tables import Name, sessions
 
 _LAST = "\U0010ffff"
 _RECENT_SESSIONS = 20_000
+_MOST_SORTED = 10_000
+"""If a search finds more cases than this, the list is read in its order until a page is full."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,8 @@ def list_cases(
 ) -> Page[Case]:
     """Open cases come strongest first, and any other list latest first."""
     key = (cases.c.strength if wanted.state == "open" else cases.c.changed, cases.c.id)
-    query = sa.select(cases).where(*_conditions(wanted))
+    by_name = bool(wanted.search.strip()) and _finds_few(db, wanted.search)
+    query = sa.select(cases).where(*_conditions(wanted, by_name))
     return page_of_query(db, query, key, Case.of, cursor, size)
 
 
@@ -63,33 +66,44 @@ def names_like(
     return list(db.scalars(query.order_by(cases.c.folded).limit(most)))
 
 
-def recent_players_like(db: sa.Connection, search: str, most: int = 25) -> list[str]:
+def recent_players_like(db: sa.Connection, search: str) -> list[str]:
     """As `named` finds them, with a case or not. No index has them, so only the latest are read."""
     whole, start = fold(search), fold(search.strip().removesuffix("*"))
     latest = sa.select(sessions.c.player).order_by(sessions.c.time.desc()).limit(_RECENT_SESSIONS)
     names = ((name, fold(name)) for name in set(db.scalars(latest).all()) if name)
     prefix = start if start != whole else ""
     found = (name for name, each in names if (each.startswith(prefix) if prefix else each == whole))
-    return sorted(found)[:most]
+    return sorted(found)
 
 
-def named(search: str) -> sa.ColumnElement[bool]:
+def search_limit(db: sa.Connection) -> int | None:
+    """How many sessions `recent_players_like` reads, if the history holds more than that."""
+    older = sa.select(sessions.c.time).order_by(sessions.c.time.desc()).offset(_RECENT_SESSIONS)
+    return None if db.scalar(older.limit(1)) is None else _RECENT_SESSIONS
+
+
+def named(search: str, folded: sa.ColumnElement[str] = cases.c.folded) -> sa.ColumnElement[bool]:
     """The whole name, in any case and spacing. A final * stands for any ending."""
     whole, start = fold(search), fold(search.strip().removesuffix("*"))
     if whole == start or not start:
-        return cases.c.folded == whole
-    return cases.c.folded.between(start, start + _LAST) & cases.c.folded.startswith(
-        start, autoescape=True
-    )
+        return folded == whole
+    return folded.between(start, start + _LAST) & folded.startswith(start, autoescape=True)
 
 
-def _conditions(wanted: Filter) -> list[sa.ColumnElement[bool]]:
+def _finds_few(db: sa.Connection, search: str) -> bool:
+    further = sa.select(cases.c.folded).where(named(search)).offset(_MOST_SORTED)
+    return db.scalar(further.limit(1)) is None
+
+
+def _conditions(wanted: Filter, by_name: bool = False) -> list[sa.ColumnElement[bool]]:
     found: list[sa.ColumnElement[bool]] = []
-    if wanted.search.strip():
+    if by_name:
         found.append(cases.c.id.in_(sa.select(cases.c.id).where(named(wanted.search))))
+    elif wanted.search.strip():
+        found.append(named(wanted.search, cases.c.folded + ""))
     if wanted.state != "any":
         # An expression keeps the planner to the index that is in the list's order.
-        state = cases.c.state if wanted.state == "open" and not found else cases.c.state + ""
+        state = cases.c.state if wanted.state == "open" and not by_name else cases.c.state + ""
         found.append(state == wanted.state)
     if wanted.kind:
         found.append(cases.c.kind == wanted.kind)

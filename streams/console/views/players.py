@@ -6,7 +6,14 @@ from flask import Blueprint, Response, abort, request
 from detector.errors import TapwatchError
 from streams.cases.changes import State, Subject
 from streams.cases.evidence import of_subject
-from streams.cases.listing import Filter, list_cases, names_like, recent_players_like
+from streams.cases.listing import (
+    Filter,
+    find_cases,
+    list_cases,
+    names_like,
+    recent_players_like,
+    search_limit,
+)
 from streams.cases.store import changes_of, find_case
 from streams.console.access import require, user
 from streams.console.exports import file_name, render_appeal, render_internal
@@ -32,6 +39,7 @@ from streams.review import players as operator
 from streams.review.wording import moment
 
 routes = Blueprint("players", __name__)
+_MOST_NAMES = 25
 
 
 @routes.get("/players")
@@ -39,6 +47,8 @@ def players() -> str:
     typed = argument("q", default="")
     exact = [name for name in dict.fromkeys([typed, typed.strip()]) if name and _is_known(name)]
     found = dict.fromkeys(exact + (recent_players_like(db(), typed) if typed.strip() else []))
+    names = {Subject("player", name).id: name for name in list(found)[:_MOST_NAMES]}
+    with_case = find_cases(db(), names)
     ended = argument("exempt_state") == "ended"
     exemptions = operator.exemptions(state().catalog, ended=ended)
     wanted = Filter(state=argument("state", State, "any"), kind="player", search=typed)
@@ -47,7 +57,9 @@ def players() -> str:
         "players.html",
         typed=typed.strip(),
         page=page,
-        caseless=[name for name in found if not find_case(db(), Subject("player", name).id)],
+        caseless=[name for case_id, name in names.items() if case_id not in with_case],
+        more_names=len(found) > _MOST_NAMES,
+        limit=search_limit(db()) if typed.strip() else None,
         exemptions=searched(
             exemptions,
             lambda each: (each.player, each.author),
@@ -66,6 +78,7 @@ def player() -> tuple[str, int]:
         player=name,
         known=known,
         alike=[] if known else _alike(name),
+        limit=None if known else search_limit(db()),
         case=find_case(db(), subject.id),
         farm=farm_of(db(), name),
         alerts=listed_alerts(of_subject(alerts, subject), "alerts_", "any", 25),
@@ -119,7 +132,7 @@ def _name() -> str:
 
 def _alike(name: str, most: int = 8) -> list[str]:
     search = f"{name.strip()[:-1] or name}*"
-    found = names_like(db(), search, "player", most) + recent_players_like(db(), search, most)
+    found = names_like(db(), search, "player", most) + recent_players_like(db(), search)
     return list(dict.fromkeys(found))[:most]
 
 

@@ -115,6 +115,8 @@ def test_a_held_back_segment_is_one_case_that_its_further_alerts_leave_decided_f
 
     team.index(held("a"), held("b"))
     team.index(held("c", **later()))
+    assert team.case("build", "segment").figures.tier == "high"
+    assert team.names(tier="high") == ["build"]
     team.act("clear", team.case("build", "segment"))
     assert len(team.rig.read(team.rig.topics.shadow)) == 3
     team.index(held("d", **later(2)))
@@ -153,11 +155,13 @@ def test_a_claim_keeps_others_from_deciding_until_it_is_released(team):
     assert [each.revision for each in team.published()] == [1, 2, 3, 4, 5]
 
 
-def test_a_search_matches_whole_names_and_pages_miss_no_case(any_team):
+def test_a_search_matches_whole_names_and_pages_miss_no_case(any_team, monkeypatch):
     names = ["Ann", "anna", "ann_%", "nul\0", *(f"p{n}" for n in range(20))]
     any_team.index(*(record for name in names for record in flagged(name)))
-    for typed, found in {"ann ": ["Ann"], "an": [], "ann_*": ["ann_%"], "NUL\0": ["nul\0"]}.items():
-        assert any_team.names(search=typed) == found
+    searches = {"ann ": ["Ann"], "an": [], "ann_*": ["ann_%"], "NUL\0": ["nul\0"]}
+    for most in (100, 0):  # A search that finds many cases takes another way to them.
+        monkeypatch.setattr("streams.cases.listing._MOST_SORTED", most)
+        assert {typed: any_team.names(search=typed) for typed in searches} == searches
     with any_team.database.read() as db:
         pages = [list_cases(db, Filter(), size=10)]
         while pages[-1].next:

@@ -113,12 +113,30 @@ def test_a_search_finds_whole_names_and_any_player_and_a_mistyped_one_looks_unkn
         assert "has played, and has no case" in studio.get(f"players?q={typed}")[1]
     assert "has played, and has no case" not in studio.get("players?q=qui")[1]
     assert "name=quiet" in studio.get("player?name=quiek")[1]
+    assert "that passes the filters" in studio.get("?q=Bob&state=cleared")[1]
     page.goto(f"{studio.address}players?q=quiet+")
     page.get_by_role("link", name="quiet", exact=True).click()
     expect(page.locator("#sessions_list")).to_contain_text("quiet-1")
     assert page.goto(f"{studio.address}player?name=bob").status == 404
     expect(page.get_by_role("heading", level=1)).to_contain_text("No player is known as")
     expect(page.get_by_role("alert").get_by_role("link")).to_have_text(["Bob", "Bob2"])
+
+
+def test_a_search_says_when_it_left_out_older_sessions_or_further_names(studio, monkeypatch):
+    studio.put(summary("gone-1", player="Gone", time=now() - 3_600_000))
+    studio.put(*(summary(f"crowd-{n}", player=f"crowd-{n:02}", time=now()) for n in range(28)))
+    studio.accuse("crowd-00")
+    eventually(lambda: "More names match" in studio.get("players?q=crowd*")[1])
+    eventually(lambda: "name=Gone" in studio.get("players?q=gone")[1])
+    assert studio.get("players?q=crowd*")[1].count("has played, and has no case") == 24
+    for unsaid in ("sought in", "More names"):
+        assert unsaid not in studio.get("players?q=gone")[1]
+
+    monkeypatch.setattr("streams.cases.listing._RECENT_SESSIONS", 20)
+    assert "name=Gone" not in studio.get("players?q=gone")[1]
+    assert "name=Gone" in studio.get("players?q=Gone")[1]
+    for path in ("players?q=gone", "player?name=gone"):
+        assert "the latest 20 sessions" in studio.get(path)[1]
 
 
 def test_a_live_list_keeps_the_keyboards_place_and_says_when_the_pointer_holds_it(studio, page):
