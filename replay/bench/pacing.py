@@ -18,6 +18,7 @@ from replay.bench.worker import Worker
 from replay.bench.workloads import Workload
 from streams.kafka.reading import Reader
 from streams.kafka.topics import PARTITIONS
+from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 
 LATENCY_SECONDS = 20
@@ -112,9 +113,10 @@ def _send(game: Deployment, timed: Timed) -> None:
 def _reload(game: Deployment, publisher: Publisher, worker: Worker, seed: int) -> float:
     """Seconds from when the publisher, having fitted a new version, begins to write it."""
     label = PATTERNS[game.settings.lane][0]
-    versions = worker.metrics()["pattern_version"]
-    publisher.publish_pattern(label, game.examples(label, seed))
-    worker.reach("pattern_version", versions + 1, every=0.02)
+    draft = publisher.draft(label, game.examples(label, seed))
+    before = worker.metrics()["pattern_version"]
+    publisher.commit(lambda edit: versions.publish(edit, draft))
+    worker.reach("pattern_version", before + 1, every=0.02)
     return time.time() - max(pointer.time for pointer in publisher.catalog.pointers.values())
 
 

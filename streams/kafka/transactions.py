@@ -55,8 +55,12 @@ class Writer:
         name: str,
         waiting: Waiting = lambda _: None,
         timeout_seconds: float = 60,
+        eager: bool = False,
     ) -> None:
-        """The broker aborts a transaction that stays open for `timeout_seconds`."""
+        """The broker aborts a transaction that stays open for `timeout_seconds`.
+
+        An `eager` writer connects to every broker at once. Others may take half a second to fence.
+        """
         self._name, self._waiting = name, waiting
         self._last_offset, self._slow = -1, Throttle("waiting for the broker")
         options = {
@@ -66,6 +70,8 @@ class Writer:
             "retry.backoff.ms": 20,
             "logger": _LOGGER,
         }
+        if eager:
+            options["enable.sparse.connections"] = False
         self._producer = new_producer(connection, options)
 
     def fence(self) -> None:

@@ -142,7 +142,7 @@ class Publisher:
         if self.catalog.records_read != seen:
             return False
         sent = [Record(self._topic, key.encode(), value, 0) for key, value in edit.records.items()]
-        writer = Writer(self.connection, f"{self._topic}.publisher")
+        writer = Writer(self.connection, f"{self._topic}.publisher", eager=True)
         try:
             with explained(f"write to {self._topic}"), closing(writer):
                 writer.fence()
