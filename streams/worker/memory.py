@@ -8,7 +8,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _MALLOC = {_M_TRIM_THRESHOLD: 64 * 2**20, _M_MMAP_THRESHOLD: 16 * 2**20, _M_ARENA_MAX: 1}
 """A batch's arrays come from one heap, which keeps its pages. Each fresh page costs a fault."""
 _YOUNG_OBJECTS = 200_000
-"""This is more than a fetch holds, so its records are freed before the collector visits them."""
+"""This is more than a batch makes, so they are freed before the collector visits them."""
 
 
 def tune_memory() -> None:
