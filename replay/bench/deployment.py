@@ -127,7 +127,10 @@ class Deployment:
             for each in alerts
         ]
         found = {(session, pattern) for session, pattern, _ in named}
-        faults = len(certain - found), len(named) - len(set(named)), len(found - possible)
+        # Where the drift guard holds a cheat's alert back, the next head that matches raises one.
+        held = {n for n, pattern, shadow in named if shadow and (n, pattern) in possible}
+        wrong = [session for session, _ in found - possible if session not in held]
+        faults = len(certain - found), len(named) - len(set(named)), len(wrong)
         if any(faults) or not found:
             counts = "{} lost, {} duplicated, {} wrong".format(*faults)
             raise TapwatchError(f"workload {workload.name}: {len(named)} alerts, {counts}")
