@@ -57,8 +57,8 @@ class DriftGuard:
         """
         segment, voter = session.segment_name, _voter(partition, session)
         tally = partition.drift.since(heads.reference).touch(segment).setdefault(head, Tally())
-        if tally.votes.get(voter) is not (None if plain else Vote.FLAGGED):
-            tally.cast(voter, None if plain else Vote.FLAGGED)
+        changed = tally.votes.pop(voter, None) is not None if plain else tally.flag(voter)
+        if changed:
             self._muted.pop((segment, head), None)
         if plain or split_label(head)[0]:
             return False

@@ -46,15 +46,30 @@ class Tally(msgspec.Struct, array_like=True):
     muted_at: int | None = None
     votes: dict[int, Vote] = {}
 
-    def cast(self, voter: int, vote: Vote | None) -> None:
-        """None takes a vote back. Sessions with no player cannot crowd out every player."""
+    def cast(self, voter: int, vote: Vote) -> None:
+        """Sessions with no player cannot crowd out every player."""
         self.votes.pop(voter, None)
-        if vote is not None:
-            self.votes[voter] = vote
+        self.votes[voter] = vote
         if len(self.votes) > VOTERS:
             unnamed = [each for each in self.votes if each & UNNAMED]
             crowded = len(self.votes) - len(unnamed) > VOTERS // 2
             del self.votes[next(iter(self.votes if crowded else unnamed))]
+
+    def flag(self, voter: int) -> bool:
+        """Count an alert as its player's vote, and say whether that changes the poll.
+
+        Only alerts bring players back once they have left the poll, so in a crowd a few cheats
+        would fill it. No more come back than it takes to show a flood, unless more sessions have
+        drawn alerts than an outbreak explains.
+        """
+        if (vote := self.votes.get(voter)) is not None:
+            self.votes[voter] = Vote.FLAGGED
+            return vote is not Vote.FLAGGED
+        flagged = sum(each is Vote.FLAGGED for each in self.votes.values())
+        if flagged >= _FLOOD_PLAYERS and self.alerts + self.shadowed <= _OUTBREAK * self.sessions:
+            return False
+        self.cast(voter, Vote.FLAGGED)
+        return True
 
 
 class Segments(msgspec.Struct, array_like=True):

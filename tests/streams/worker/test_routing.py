@@ -10,7 +10,7 @@ from replay.data.simulator import simulate
 from streams.messages import decode_alert, encode_message
 from streams.patterns.publisher import Publisher
 from streams.worker.drift.votes import MOST_SEGMENTS, Poll, Segments, Tally, Vote
-from tests.streams.fakes import AddingScorer, humans
+from tests.streams.fakes import AddingScorer, humans, touches
 
 ORDINARY, HIGH, FLAGGED = 1, 60, 200
 
@@ -54,6 +54,29 @@ def test_an_update_causes_no_wave_while_outbreaks_are_alerted(game, logged):
     assert len(in_segment(alerts, "bots-first")) == 10
     assert len({alert.id for alert in alerts}) == len(alerts)
     assert logged("segment drifted, pattern in shadow there")
+
+
+def play_together(rig, worker, segment, players, late):
+    """All start alike, in one partition. The first `late` of them then pass the threshold."""
+    names = [f"{segment}-{number}" for number in range(players)]
+    for total, some in ((ORDINARY, names), (FLAGGED, names[:late])):
+        for name in some:
+            rig.send(
+                name, encode_message(touches(total), player=name, segment=segment), partition=0
+            )
+        rig.settle(worker)
+
+
+def test_cheats_who_show_late_in_a_crowd_are_not_taken_for_drift(game):
+    with game.worker() as worker:
+        play_together(game, worker, "crowd", 300, late=60)
+    assert (len(game.alerts()), shadowed(game)) == (60, [])
+
+
+def test_an_update_that_shows_late_in_a_crowd_is_still_held_back(game):
+    with game.worker() as worker:
+        play_together(game, worker, "crowd", 300, late=300)
+    assert len(shadowed(game)) > 180
 
 
 def test_the_real_detector_on_an_update_that_a_pattern_flags_and_on_an_outbreak(any_rig):
