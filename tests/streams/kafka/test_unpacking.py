@@ -4,6 +4,7 @@ import pytest
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 from detector.errors import TapwatchError
+from streams.kafka.batches import _Batch
 from streams.kafka.columns import ATTRIBUTES_AT, HEADER_BYTES, Piece, Records
 from streams.kafka.unpacking import Unpacker
 from streams.messages import MAX_MESSAGE_BYTES
@@ -12,12 +13,26 @@ CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 every_codec = pytest.mark.parametrize("codec", CODECS)
 
 
-def pieces(codec, records):
+def encoded(codec, records):
     builder = DefaultRecordBatchBuilder(2, CODECS[codec], False, -1, -1, -1, 2**30)
     for offset, (key, value) in enumerate(records):
         builder.append(offset, 1000 - offset, key, value, [("header", b"unread")])
-    raw = bytes(builder.build())
+    return bytes(builder.build())
+
+
+def pieces(codec, records):
+    raw = encoded(codec, records)
     return Unpacker().pieces(DefaultRecordBatch(raw), raw)
+
+
+def test_a_changed_bit_fails_the_checksum():
+    def sound(raw):
+        return _Batch(DefaultRecordBatch(raw), raw, Unpacker()).validate_crc()
+
+    raw = encoded("none", [(b"key", b"value")])
+    assert sound(raw)
+    for at in (ATTRIBUTES_AT - 1, HEADER_BYTES, len(raw) - 1):
+        assert not sound(raw[:at] + bytes([raw[at] ^ 1]) + raw[at + 1 :])
 
 
 @every_codec
