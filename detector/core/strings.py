@@ -11,9 +11,9 @@ from detector.core.kernels import kernel
 _SPAN = np.dtype([("base", "i8")] + [(n, "i4") for n in ("skipped", "size", "room", "wanted")])
 """A string owns `room` items from `base`. It has `size` items, which follow the `skipped` ones."""
 _LEAST_BYTES, _SPARE = 2**18, 0.1
-"""The array is packed when it is full, and is then left with this share to spare."""
-_SLACK_BYTES, _KEPT_BYTES = 64, 512
-"""The room that a string gets beyond a quarter more than it needs, and may keep beyond that."""
+"""The array is packed when it is full, and is then left with at least this much to spare."""
+_SLACK_BYTES = 64
+"""The room that a string gets beyond a quarter more than it needs."""
 _LONGEST = 2**31 - 1
 
 Integers = NDArray[np.int64]
@@ -60,7 +60,9 @@ class Strings:
         if self._used + count <= len(self.items):
             return False
         self._used = _pack(self.spans, np.argsort(self.spans["base"]), self._bytes, self._width)
-        size = int((self._used + count) * (1 + _SPARE)) + _LEAST_BYTES // self._width
+        # Packing visits every slot, so the more there are, the longer it must last.
+        least = (_LEAST_BYTES + _SLACK_BYTES * len(self.spans)) // self._width
+        size = self._used + count + max(int(_SPARE * (self._used + count)), least)
         if not size <= len(self.items) <= 2 * size:
             self.items.resize(size, refcheck=False)
             self._bytes = self.items.view(np.uint8)
@@ -129,12 +131,12 @@ def _relocate(spans: Any, slots: Any, longest: int, used: int, data: Any, width:
 
 @kernel
 def _pack(spans: Any, order: Any, data: Any, width: int) -> int:
-    """Close the gaps, and take room back from the strings that have far too much."""
+    """Close the gaps, and take room back from the strings that have too much."""
     used = 0
     for slot in order:
         span = spans[slot]
         _move(span, used, data, width)
-        span.room = min(span.room, _ample(span.size, _LONGEST, width) + _KEPT_BYTES // width)
+        span.room = min(span.room, _ample(span.size, _LONGEST, width))
         used += span.room
     return used
 

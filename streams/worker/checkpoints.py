@@ -8,6 +8,7 @@ from streams.kafka.columns import Records
 from streams.kafka.fetches import Run
 from streams.observer import Observer
 from streams.settings import Settings
+from streams.worker.memory import Trimmer
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
 
@@ -24,7 +25,7 @@ class Checkpointer:
     def __init__(self, settings: Settings, metrics: Metrics, observer: Observer) -> None:
         self._settings, self._metrics, self._observer = settings, metrics, observer
         self._pool = ThreadPoolExecutor(_COMMITS_AT_ONCE, "tapwatch-commit")
-        self._rest_until = 0.0
+        self._rest_until, self._trimmer = 0.0, Trimmer()
 
     def portions(
         self, runs: Mapping[Partition, Run], partitions: Collection[Partition]
@@ -89,6 +90,7 @@ class Checkpointer:
         if excess > 0 and saved:
             for partition in partitions:
                 partition.table.evict(-(-excess * len(partition.table.saved) // saved))
+        self._trimmer.trim()
         self._metrics.sessions.set(sum(len(each.table) for each in partitions))
 
     def close(self) -> None:

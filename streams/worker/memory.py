@@ -1,12 +1,16 @@
-"""Process-wide settings that keep a worker from paying for the same memory again at every batch."""
+"""Tuning the process's heap, so that a worker does not pay for the same memory at every batch."""
 
 import ctypes
 import gc
 import platform
+import resource
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _MALLOC = {_M_TRIM_THRESHOLD: 64 * 2**20, _M_MMAP_THRESHOLD: 16 * 2**20, _M_ARENA_MAX: 1}
 """A batch's arrays come from one heap, which keeps its pages. Each fresh page costs a fault."""
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_GROWTH_BYTES = 32 * 2**20
+"""The heap is trimmed each time that the process's peak has risen by this much."""
 _YOUNG_OBJECTS = 200_000
 """This is more than a batch makes, so they are freed before the collector visits them."""
 
@@ -15,6 +19,22 @@ def tune_memory() -> None:
     """Call it once the imports are done, and before threads start."""
     gc.freeze()  # Full collections would otherwise walk every module, in the middle of a batch.
     gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         for option, value in _MALLOC.items():
-            ctypes.CDLL(None).mallopt(option, value)
+            _GLIBC.mallopt(option, value)
+
+
+class Trimmer:
+    """Hands the heap's holes back to the system while the worker grows, and then leaves it be."""
+
+    def __init__(self) -> None:
+        self._peak = _peak_bytes()
+
+    def trim(self) -> None:
+        if _GLIBC and (peak := _peak_bytes()) > self._peak + _GROWTH_BYTES:
+            self._peak = peak
+            _GLIBC.malloc_trim(0)
+
+
+def _peak_bytes() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
