@@ -51,9 +51,11 @@ class Tally(msgspec.Struct, array_like=True):
         self.votes.pop(voter, None)
         self.votes[voter] = vote
         if len(self.votes) > VOTERS:
-            unnamed = [each for each in self.votes if each & UNNAMED]
-            crowded = len(self.votes) - len(unnamed) > VOTERS // 2
-            del self.votes[next(iter(self.votes if crowded else unnamed))]
+            leaving = next(iter(self.votes))
+            if leaving < UNNAMED <= max(self.votes):
+                unnamed = [each for each in self.votes if each & UNNAMED]
+                leaving = leaving if len(self.votes) - len(unnamed) > VOTERS // 2 else unnamed[0]
+            del self.votes[leaving]
 
     def flag(self, voter: int) -> bool:
         """Count an alert as its player's vote, and say whether that changes the poll.
