@@ -39,8 +39,13 @@ class _Place(msgspec.Struct):
     offset: int
 
 
-def latency(game: Deployment, batches: Batches, folder: Path, run: int) -> dict[str, float]:
-    """Each alert is timed from when its deciding message was due to be handed to a producer."""
+def latency(
+    game: Deployment, opening: Batches | None, batches: Batches, folder: Path, run: int
+) -> dict[str, float]:
+    """Each alert is timed from when its deciding message was due to be handed to a producer.
+
+    The `opening` is scored beforehand, and is not timed.
+    """
     game.reset(keep_input=False)
     gc.freeze()  # Collecting among millions of messages would hold up the sender and the reader.
     stop, settings = Event(), game.settings
@@ -51,13 +56,18 @@ def latency(game: Deployment, batches: Batches, folder: Path, run: int) -> dict[
         ThreadPoolExecutor(1) as pool,
     ):
         worker.reach("partitions", PARTITIONS)
+        before = opening.sizes if opening else [0] * PARTITIONS
+        if opening:
+            opening.send_at_once(settings)
+            worker.reach("messages_total", sum(before))
         began, delays = time.monotonic() + _CONNECTING_SECONDS, []
         sending = pool.submit(batches.send, settings, began, stop)
         try:
             while time.monotonic() < began + LATENCY_SECONDS and not sending.done():
                 messages, now = reader.read(0.05), time.monotonic() - began
                 places = (msgspec.json.decode(m.value() or b"", type=_Place) for m in messages)
-                delays += [now - batches.due(each.partition, each.offset) for each in places]
+                later = ((each.partition, each.offset - before[each.partition]) for each in places)
+                delays += [now - batches.due(*each) for each in later if each[1] >= 0]
             seeds = range(1 + run * _RELOADS, 1 + (run + 1) * _RELOADS)
             reloads = [_reload(game, publisher, worker, seed) for seed in seeds]
         finally:

@@ -28,6 +28,8 @@ QUIX_SESSIONS = {
 REAL_TIME_SESSIONS, ENCODED_SESSIONS = 2000, 400
 FEW_LIVE, MANY_LIVE, LIVE_POINTS = 10_000, 100_000, 100
 RATES = "points_per_cpu_second"
+ROUNDS = "A, in rounds"
+"""All its sessions end and begin again together. That burst is far above half load."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +65,16 @@ class WorkerParts(Measuring):
 
     def latency(self) -> None:
         """Full load is what `real` and `throughput` last measured."""
-        names, runs = [REAL] * self._has_data("the real workload's latency") + ["A", "B"], {}
-        for name in names:
-            if name not in self.figures.get(RATES, {}):
-                self.real() if name == REAL else self.throughput()
-            batches = Batches(
-                self._workload(name).ended(), self.figures[RATES][name]["tapwatch"] / 2
-            )
-            with self._deployment(batches.workload) as game:
-                runs[name] = [pacing.latency(game, batches, self.folder, n) for n in self._each_run]
+        names = [REAL] * self._has_data("the real workload's latency") + ["A", "B"]
+        steady = [self._latency(name, *self._workload(name).in_laps()) for name in names]
+        rounds = self._latency("A", None, self._workload("A").ended())
         self._add(
             {
-                "latency": dict(zip(names, run, strict=True)),
+                "latency": dict(zip(names, run, strict=True)) | {ROUNDS: in_rounds},
                 "alert_p99_ms": max(each["p99_ms"] for each in run),
-                "reload_ms": max(each["reload_ms"] for each in run),
+                "reload_ms": max(each["reload_ms"] for each in (*run, in_rounds)),
             }
-            for run in zip(*runs.values(), strict=True)
+            for *run, in_rounds in zip(*steady, rounds, strict=True)
         )
 
     def changelog(self) -> None:
@@ -116,6 +112,14 @@ class WorkerParts(Measuring):
         uploads, opened = uploads.of(range(self._scaled(scale.ACTIVE))), self._scaled(scale.OPEN)
         with self._deployment(uploads) as game:
             self._add(scale.scale(game, uploads, opened, self.folder) for _ in self._each_run)
+
+    def _latency(self, name: str, first: Workload | None, load: Workload) -> list[dict[str, float]]:
+        if name not in self.figures.get(RATES, {}):
+            self.real() if name == REAL else self.throughput()
+        rate = self.figures[RATES][name]["tapwatch"] / 2
+        opening, batches = Batches(first, rate) if first else None, Batches(load, rate)
+        with self._deployment(load) as game:
+            return [pacing.latency(game, opening, batches, self.folder, n) for n in self._each_run]
 
     def _workload(self, name: str) -> Workload:
         if name not in self._workloads:

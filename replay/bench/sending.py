@@ -34,6 +34,8 @@ class Batches:
         self._ticks = list(self._encode())
         self._tick_seconds = workload.points / rate / len(self._ticks)
         self._places = [np.flatnonzero(sessions % PARTITIONS == n) for n in range(PARTITIONS)]
+        self.sizes = [len(each) for each in self._places]
+        """The messages for each partition."""
 
     def due(self, partition: int, offset: int) -> float:
         """When a message was handed to the producer, in seconds from the start of `send`."""

@@ -30,7 +30,7 @@ TARGETS = (
     Target("vs_quix_same_model", "Against our detector on Quix, worst of A to C", "{:.2f}x", None),
     Target("share_of_encoder_limit", "Share of the bare encoder's rate, on B", "{:.2f}", None),
     Target("positions_per_cpu_second", "Avatar positions per CPU-second", "{:,.0f}", 1e5, True),
-    Target("alert_p99_ms", "Alert latency at half load, p99, worst workload", "{:.0f} ms", 150),
+    Target("alert_p99_ms", "Alert p99 at half load, worst steady workload", "{:.0f} ms", 150),
     Target("reload_ms", "Pattern reload under that load, slowest", "{:,.0f} ms", 1000),
     Target("rss_mb_100k_live", "Peak memory, 100,000 live sessions of A", "{:,.0f} MB", 1500),
     Target("live_cost_ratio", "Cost of a point there, against 10,000", "{:.2f}x", 1.3),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -62,6 +62,8 @@ class Workload:
     scripts: Sequence[Script] = field(repr=False)
     sessions: range
     part: slice = field(default_factory=lambda: slice(None))
+    lap: Literal["first", "later"] | None = None
+    """In laps, sessions start and end at a steady rate. Each runs on into the next lap."""
 
     def of(self, sessions: range, part: slice = slice(None)) -> Self:
         return replace(self, sessions=sessions, part=part)
@@ -69,6 +71,10 @@ class Workload:
     def ended(self) -> Self:
         """The same, but every session ends, so that it can all be sent again."""
         return replace(self, scripts=[replace(each, ends=True) for each in self.scripts])
+
+    def in_laps(self) -> tuple[Self, Self]:
+        """A first lap, which opens the sessions, and one that can follow it again and again."""
+        return replace(ended := self.ended(), lap="first"), replace(ended, lap="later")
 
     def script(self, session: int) -> Script:
         return self.scripts[session % len(self.scripts)]
@@ -87,13 +93,16 @@ class Workload:
     def order(self) -> tuple[Integers, Integers]:
         """Each message's session and its place in that session's `part`, in the order sent.
 
-        Sessions start within the first third, so their looks do not all fall together.
+        Sessions start at different times, so their looks do not all fall together.
         """
         counts = np.array([len(self.script(n).counts[self.part]) for n in self.sessions])
         owners = np.repeat(np.arange(len(counts)), counts)
         places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-        starts = np.random.default_rng(0).uniform(0, 0.5, len(counts))
-        order = np.argsort(starts[owners] + places / counts[owners], kind="stable")
+        starts = np.random.default_rng(0).uniform(0, 1 if self.lap else 0.5, len(counts))
+        times = starts[owners] + places / counts[owners]
+        order = np.argsort(times % 1 if self.lap else times, kind="stable")
+        if self.lap == "first":
+            order = order[times[order] < 1]
         return owners[order] + self.sessions.start, places[order]
 
     def messages(self) -> Iterator[tuple[int, bytes]]:

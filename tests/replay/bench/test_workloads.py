@@ -33,6 +33,18 @@ def test_all_sessions_are_live_halfway():
     assert set(early) == set(late) == set(range(200))
 
 
+def test_in_laps_sessions_stay_whole_and_end_at_a_steady_rate():
+    first, later = workload("B", 200).in_laps()
+    sent = [*first.messages(), *later.messages(), *later.messages()]
+    for session, script in enumerate(first.scripts):
+        own = [value for number, value in sent if number == session]
+        whole = [*script.values[:-1], script.values[-1][:-1] + b',"end":true}']
+        assert len(own) > 2 * len(whole)
+        assert own == (3 * whole)[: len(own)]
+    ends = [b'"end"' in value for _, value in later.messages()]
+    assert all(80 < part.sum() < 120 for part in np.array_split(ends, 2))
+
+
 def test_a_and_b_are_the_same_points_cut_differently():
     single, uploads = (workload(name, 8).scripts[1].uploads for name in "AB")
     assert {len(each) for each in single} == {1}
