@@ -1,8 +1,9 @@
 """Deciding which partitions commit or take a snapshot, and holding memory under its cap."""
 
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 
 from streams.kafka.columns import Records
 from streams.kafka.fetches import Run
@@ -25,6 +26,8 @@ class Checkpointer:
     def __init__(self, settings: Settings, metrics: Metrics, observer: Observer) -> None:
         self._settings, self._metrics, self._observer = settings, metrics, observer
         self._pool = ThreadPoolExecutor(_COMMITS_AT_ONCE, "tapwatch-commit")
+        self._follower = ThreadPoolExecutor(1, "tapwatch-committed")
+        self._pending: Future[None] | None = None
         self._rest_until, self._trimmer = 0.0, Trimmer()
 
     def portions(
@@ -65,23 +68,48 @@ class Checkpointer:
     def commit(self, partitions: Collection[Partition], snapshots: Collection[Partition]) -> None:
         """Commit the outputs that are due, side by side: each partition has its own transaction.
 
-        Snapshots go last and one by one, so that their buffers do not add up.
+        The next batch can be scored meanwhile, as it reads nothing that they write. It does read
+        what snapshots write, so those are awaited, one by one lest their buffers add up.
         """
+        self.settle()
         alerting = [each for each in partitions if each.outbox.due and each not in snapshots]
         if not alerting and not snapshots:
             return
-        with self._metrics.checkpoints.time():
-            commits = [self._begin(partition, False) for partition in alerting]
+        committed = self._metrics.committing()
+        commits: list[Future[None]] = []
+        try:
+            for partition in alerting:
+                commits.append(self._begin(partition, False))
             for partition in snapshots:
                 began, used = time.monotonic(), time.process_time()
                 commits.append(self._begin(partition, True))
                 wait(commits[-1:])
                 rested = began + (time.process_time() - used) / _MOST_TIME
                 self._rest_until = max(self._rest_until, rested)
+        except BaseException:
             wait(commits)
-        for commit in commits:
-            commit.result()
-        self._metrics.committed()
+            raise
+        self._pending = self._follower.submit(_after, commits, committed)
+        if snapshots:
+            self.settle()
+
+    def afterwards(self, action: Callable[[], None]) -> None:
+        """Run it once every commit that has begun is through, and never if one fails."""
+        if self._pending:
+            self._pending = self._follower.submit(_after, [self._pending], action)
+        else:
+            action()
+
+    def settle(self) -> None:
+        """Wait for the commits that have begun, and raise what they did."""
+        pending, self._pending = self._pending, None
+        if pending:
+            pending.result()
+
+    def abandon(self) -> None:
+        """Wait until no commit uses a writer or a store, however it ends."""
+        with suppress(Exception):
+            self.settle()
 
     def evict(self, partitions: Collection[Partition]) -> None:
         """Take from each partition in proportion to the saved sessions that it holds."""
@@ -95,7 +123,15 @@ class Checkpointer:
 
     def close(self) -> None:
         self._pool.shutdown()
+        self._follower.shutdown()
 
     def _begin(self, partition: Partition, snapshot: bool) -> Future[None]:
         checkpoint = partition.checkpoint(snapshot)
         return self._pool.submit(partition.changelog.commit, checkpoint, self._observer.checkpoint)
+
+
+def _after(futures: Collection[Future[None]], action: Callable[[], None]) -> None:
+    wait(futures)
+    for future in futures:
+        future.result()
+    action()

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -71,7 +72,7 @@ class Metrics:
         self.lost, self.sessions = registry.lost.labels(lane), registry.sessions.labels(lane)
         self.restoring = registry.restoring.labels(lane)
         self.unreadable = registry.unreadable.labels(lane)
-        self.checkpoints = registry.checkpoints.labels(lane)
+        self._checkpoints = registry.checkpoints.labels(lane)
         self.moved, self.partitions = registry.moved.labels(lane), registry.partitions.labels(lane)
         self.input_partitions = registry.input_partitions.labels(lane)
         # These are worked out at each scrape, because a lane that is stuck could not set them.
@@ -110,9 +111,13 @@ class Metrics:
     def shadowed(self, pattern: str, cause: str) -> None:
         self._all.shadowed.labels(self._lane, pattern, cause).inc()
 
-    def committed(self) -> None:
-        """Count the alerts raised since the last commit."""
+    def committing(self) -> Callable[[], None]:
+        """A commit begins, with the alerts raised so far. Call the result once it is through."""
         raised, self._uncommitted = self._uncommitted, []
+        return partial(self._committed, raised, time.monotonic())
+
+    def _committed(self, raised: list[tuple[str, int]], began: float) -> None:
+        self._checkpoints.observe(time.monotonic() - began)
         for pattern, arrived_ms in raised:
             self._all.alerts.labels(self._lane, pattern).inc()
             self._all.latency.labels(self._lane).observe(max(0, time.time() - arrived_ms / 1000))
@@ -139,8 +144,10 @@ class Metrics:
         if reason:
             self._all.silent.labels(self._lane, reason).set(1)
 
-    def progress(self, offsets: Iterable[tuple[int, int]]) -> Progress:
-        return Progress(**self._totals, offsets=dict(offsets))
+    def progress(self, offsets: dict[int, int]) -> Callable[[], Progress]:
+        """As of this fetch. Its alerts are counted later, so call the result after its commit."""
+        points, rejects = self._totals["points"], self._totals["rejects"]
+        return lambda: Progress(points, self._totals["alerts"], rejects, offsets)
 
     def _clear(self, gauge: Gauge) -> None:
         gauge.remove_by_labels({"lane": self._lane})

@@ -90,6 +90,7 @@ class Pipeline:
 
     def drop(self) -> None:
         self._health.waiting_for, self._health.stalled_since = "partitions", time.monotonic()
+        self._checkpointer.abandon()
         self.assignment.drop()
         self._judge.reset()
         self._metrics.dropped()
@@ -100,6 +101,7 @@ class Pipeline:
 
     def _save(self) -> dict[int, int]:
         """Without a broker or a changelog, what is unsaved will be read again from the input."""
+        self._checkpointer.settle()
         unsaved = [each for each in self.assignment.ready.values() if each.unsaved]
         if not (unsaved and self._watch.reachable):
             return {}
@@ -178,4 +180,7 @@ class Pipeline:
         return moved
 
     def _report(self) -> None:
-        self._observer.progress(report(self.assignment, self._health, self._metrics))
+        report(self.assignment, self._health, self._metrics)
+        offsets = {number: each.offset for number, each in self.assignment.ready.items()}
+        progress = self._metrics.progress(offsets)
+        self._checkpointer.afterwards(lambda: self._observer.progress(progress()))

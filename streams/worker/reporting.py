@@ -2,13 +2,12 @@
 
 import time
 
-from streams.observer import Progress
 from streams.worker.assignment import Assignment
 from streams.worker.health import Health
 from streams.worker.metrics import Metrics
 
 
-def report(assignment: Assignment, health: Health, metrics: Metrics) -> Progress:
+def report(assignment: Assignment, health: Health, metrics: Metrics) -> None:
     now = time.monotonic()
     due = [now] if assignment.owned else []  # The next fetch is due even when it brings nothing.
     due += [assignment.restore_moved_at] if assignment.restoring else []
@@ -25,4 +24,3 @@ def report(assignment: Assignment, health: Health, metrics: Metrics) -> Progress
     metrics.restoring.set(len(assignment.restoring))
     metrics.partitions.set(len(assignment.ready))
     metrics.input_partitions.set(assignment.topics.input.partitions if assignment.topics else 0)
-    return metrics.progress((number, each.offset) for number, each in assignment.ready.items())
