@@ -2,14 +2,16 @@
 
 import ctypes
 import gc
+import mmap
 import platform
-import resource
+import time
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _MALLOC = {_M_TRIM_THRESHOLD: 64 * 2**20, _M_MMAP_THRESHOLD: 16 * 2**20, _M_ARENA_MAX: 1}
 """A batch's arrays come from one heap, which keeps its pages. Each fresh page costs a fault."""
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_GROWTH_BYTES = 32 * 2**20
+_GROWTH_BYTES, _CHECK_SECONDS = 32 * 2**20, 0.25
 """The heap is trimmed each time that the process's peak has risen by this much."""
 _YOUNG_OBJECTS = 200_000
 """This is more than a batch makes, so they are freed before the collector visits them."""
@@ -28,13 +30,17 @@ class Trimmer:
     """Hands the heap's holes back to the system while the worker grows, and then leaves it be."""
 
     def __init__(self) -> None:
-        self._peak = _peak_bytes()
+        self._peak, self._due = 0, 0.0
 
     def trim(self) -> None:
-        if _GLIBC and (peak := _peak_bytes()) > self._peak + _GROWTH_BYTES:
-            self._peak = peak
+        if not _GLIBC or time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _CHECK_SECONDS
+        if (size := _resident_bytes()) > self._peak + _GROWTH_BYTES:
+            self._peak = size
             _GLIBC.malloc_trim(0)
 
 
-def _peak_bytes() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _resident_bytes() -> int:
+    """The peak that `getrusage` gives would not do: a process inherits its parent's."""
+    return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
