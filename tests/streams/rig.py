@@ -64,11 +64,14 @@ class Rig:
 
     def settle(self, *workers):
         """Wait until the workers have committed the outputs of all that has been sent."""
-        for number, end in enumerate(self.ends()):
-            workers[0].wait_until(
-                lambda n=number, e=end: any(w.watcher.offsets.get(n, -1) >= e for w in workers),
-                "all input to be read",
-            )
+        ends = list(enumerate(self.ends()))
+
+        def read():
+            """All at one moment, as partitions may be taken anew in between."""
+            offsets = [worker.watcher.offsets for worker in workers]
+            return all(any(own.get(n, -1) >= end for own in offsets) for n, end in ends)
+
+        workers[0].wait_until(read, "all input to be read")
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
