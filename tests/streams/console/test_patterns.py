@@ -254,7 +254,8 @@ def test_an_avatars_alert_is_drawn_and_marking_it_wrong_clears_its_case(studio, 
     eventually(lambda: studio.get("player?name=honest")[0] == 200)
     page.goto(f"{studio.address}alerts?lane=positions")
     page.get_by_role("link", name="runner").click()
-    expect(page.get_by_text("from above")).to_have_count(3)
+    # Summaries are indexed apart from alerts, and the page draws only what is stored by then.
+    eventually(lambda: page.reload() and page.get_by_text("from above").count() == 3)
     page.get_by_label("Reason").fill("a speed runner")
     page.get_by_role("button", name="Mark as wrong").click()
     expect(page.get_by_role("status")).to_contain_text("Alerts retracted: 1")
