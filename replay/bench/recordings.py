@@ -10,6 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from detector.generation.strokes import Rng
 from detector.points import HUMAN, Points
 from detector.recording.fingerprints import COARSE, WINDOW, fingerprint
 from detector.recording.log import Log
@@ -18,7 +19,6 @@ from detector.recording.tracker import track_whole
 from replay.data import repetition
 from replay.data.playbacks import Tool
 from replay.data.simulator import play
-from replay.data.strokes import Rng
 from replay.harness.recordings import RecordingIndex, summarise
 from streams.farms.index import BUCKET
 from streams.farms.tables import fingerprints, stroke_logs

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from detector.generation.strokes import Rng
 from detector.interface import RECORDING
 from detector.points import Recording
 from replay.data.playbacks import Tool
-from replay.data.strokes import Rng
 
 _EMULATORS = 2
 

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from detector.generation.strokes import Indices, Rng, box
 from detector.points import Action, Points
-from replay.data.strokes import Indices, Rng, box
 
 _PAUSE_MS = 1000.0
 

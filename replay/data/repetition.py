@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from detector.generation.strokes import Reals, Rng, Strokes, scatter
 from detector.points import Points
-from replay.data.strokes import Reals, Rng, Strokes, scatter
 
 Performance = Callable[[], Points]
 """Each call is one more try at the same thing."""

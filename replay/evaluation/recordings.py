@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from cyclopts import run
 
 from detector.files import read_recordings
+from detector.generation.strokes import Rng, log_uniform
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, Points, Recording, are_positions
 from detector.recording.log import Log
@@ -17,7 +18,6 @@ from detector.recording.matching import THRESHOLD
 from detector.recording.tracker import Tracker, track_whole
 from replay.data.playbacks import Tool, count_strokes, cut, in_turn
 from replay.data.splits import split_players
-from replay.data.strokes import Rng, log_uniform
 from replay.harness.recordings import RecordingIndex, summarise
 from streams.base.tables import print_table
 from streams.farms.tables import linked_sessions

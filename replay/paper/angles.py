@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detector.generation.strokes import Indices, Reals
 from detector.points import Points
 from detector.touch.features.closing import Events
-from replay.data.strokes import Indices, Reals
 from replay.paper.classifier import Classifier
 from replay.paper.features import events_of
 

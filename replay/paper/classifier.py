@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from detector.generation.strokes import Indices, Reals
 from detector.points import Points
-from replay.data.strokes import Indices, Reals
 from replay.paper.features import LEAST_EVENTS
 
 

@@ -8,8 +8,8 @@ import torch
 from scipy.special import expit
 
 from detector.core.pooling import Floats
+from detector.generation.strokes import Indices, Reals
 from detector.points import Points
-from replay.data.strokes import Indices, Reals
 from replay.paper.classifier import Classifier
 from replay.paper.features import describe
 from replay.paper.learning import LEAST_SCALE, Head, descend, restored

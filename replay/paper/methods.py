@@ -10,7 +10,7 @@ from torch import Tensor
 
 from detector.core.serialisation import pack, unpack
 from detector.errors import FormatError, TapwatchError
-from replay.data.strokes import Rng
+from detector.generation.strokes import Rng
 from replay.paper import networks
 from replay.paper.angles import Angles
 from replay.paper.classifier import Method

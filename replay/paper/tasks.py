@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from detector.generation.cheats.families import draw_family
+from detector.generation.honest.clients import Client
+from detector.generation.honest.idlers import idle_tapping
+from detector.generation.strokes import Rng
 from detector.points import HUMAN, Points
 from detector.touch.network.tasks import HUMANS, ODD_HUMANS
-from replay.data.clients import Client
-from replay.data.generated.families import draw_family
-from replay.data.idling import idle_tapping
 from replay.data.simulator import KNOWN, play
-from replay.data.strokes import Rng
 from replay.paper.features import EXCERPTS, Excerpts, describe
 from replay.training.tasks import Game, Source
 

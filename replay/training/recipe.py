@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from detector.errors import TapwatchError
+from detector.generation.hosts import LEAST_STROKES, hosts_of
 from detector.points import HUMAN, Recording, player_key
 from detector.touch.network.export import export_network
 from detector.touch.network.metric_training import train_metric
@@ -19,7 +20,6 @@ from detector.touch.network.model import Model
 from detector.touch.network.runtime import Network
 from detector.touch.network.tasks import Task
 from detector.touch.network.training import Report, train_encoder
-from replay.data.hosts import LEAST_STROKES, hosts_of
 from replay.data.simulator import KNOWN
 from replay.data.splits import split_players
 from replay.playback.terminal import Terminal

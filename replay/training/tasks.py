@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from detector.generation.cheats.families import RESERVED, Transform, draw_family, has_paths
+from detector.generation.honest.clients import Client
+from detector.generation.honest.idlers import idle_tapping
+from detector.generation.hosts import Change, Host
+from detector.generation.strokes import Rng
+from detector.generation.views import View
 from detector.points import HUMAN, Points, Recording
 from detector.touch.features.windows import Windows, session_windows
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
-from replay.data.clients import Client
-from replay.data.generated.families import RESERVED, Transform, draw_family, has_paths
-from replay.data.hosts import Change, Host
-from replay.data.idling import idle_tapping
 from replay.data.simulator import KNOWN, play
-from replay.data.strokes import Rng
-from replay.data.views import View
 
 _SIMULATED_SHARE = 0.17
 _RAW_POINTS = 3000

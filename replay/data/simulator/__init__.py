@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from detector.generation.strokes import Rng, Strokes
 from detector.points import HUMAN, Recording
 from replay.data.simulator.cheats import KNOWN_SCRIPTS, NOVEL_SCRIPTS
 from replay.data.simulator.device import SAMPLING_MS, Device
 from replay.data.simulator.humans import Person
-from replay.data.strokes import Rng, Strokes
 
 KNOWN, NOVEL = tuple(KNOWN_SCRIPTS), tuple(NOVEL_SCRIPTS)
 _LABELS = (HUMAN, *KNOWN, *NOVEL)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 from replay.data.simulator.humans import Person
-from replay.data.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 
 
 def _jitter(rng: Rng, count: int, most: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.data.strokes import Rng, Strokes, box
+from detector.generation.strokes import Rng, Strokes, box
 
 SAMPLING_MS = 400.0
 _SCREENS = ((1280, 720), (1440, 720), (1560, 720), (1920, 1080), (2340, 1080), (2732, 2048))

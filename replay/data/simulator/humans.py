@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from detector.generation.strokes import Indices, Reals, Rng, Strokes, log_uniform, scatter
 from replay.data.simulator.device import Device
-from replay.data.strokes import Indices, Reals, Rng, Strokes, log_uniform, scatter
 
 
 @dataclass(frozen=True)

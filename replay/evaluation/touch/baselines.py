@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.errors import TapwatchError
+from detector.generation.strokes import Indices, Reals
 from detector.interface import DEFAULT_BUDGET
 from detector.points import Recording
 from detector.touch.reference import FOLDS
-from replay.data.strokes import Indices, Reals
 from replay.evaluation.touch.datasets import Groups, Kind
 from replay.evaluation.touch.episodes import Episode
 from replay.evaluation.touch.figures import ratio

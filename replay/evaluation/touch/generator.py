@@ -8,11 +8,8 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from detector.interface import ANOMALY
-from detector.points import HUMAN, Recording
-from replay.data.clients import Client
-from replay.data.generated import tools
-from replay.data.generated.families import (
+from detector.generation.cheats import tools
+from detector.generation.cheats.families import (
     RESERVED,
     TOOLS,
     TRANSFORMS,
@@ -21,9 +18,12 @@ from replay.data.generated.families import (
     draw_family,
     has_paths,
 )
-from replay.data.hosts import Change, Host, hosts_of
-from replay.data.idling import idle_tapping
-from replay.data.strokes import Rng
+from detector.generation.honest.clients import Client
+from detector.generation.honest.idlers import idle_tapping
+from detector.generation.hosts import Change, Host, hosts_of
+from detector.generation.strokes import Rng
+from detector.interface import ANOMALY
+from detector.points import HUMAN, Recording
 from replay.evaluation.touch.datasets import DataSet, Groups, Kind, Origin
 
 MEMBERS = 24

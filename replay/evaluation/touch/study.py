@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from detector.errors import TapwatchError
+from detector.generation.hosts import hosts_of
 from detector.points import Recording, player_key
 from detector.touch.scorer import TouchScorer
-from replay.data.hosts import hosts_of
 from replay.data.simulator import GAMES
 from replay.evaluation.touch import baselines, plots
 from replay.evaluation.touch.clustering import cluster_families, clustering_table

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from detector.errors import FormatError
+from detector.generation.strokes import Strokes
 from detector.recording.fingerprints import COARSE, FINE, fingerprint
 from detector.recording.log import STROKE, Log
 from detector.recording.matching import THRESHOLD, common_windows, verify
 from detector.recording.tracker import track_whole
 from replay.data import repetition
 from replay.data.playbacks import Tool, cut, in_turn
-from replay.data.strokes import Strokes
 
 
 def match(ours, theirs):

@@ -10,13 +10,13 @@ import pytest
 
 from detector import Detector
 from detector.files import read_recordings
+from detector.generation.cheats import humanisers, tools
+from detector.generation.cheats.families import Family
+from detector.generation.honest.clients import Client
+from detector.generation.hosts import hosts_of
+from detector.generation.strokes import Strokes
 from detector.points import HUMAN, player_key
 from detector.touch.scorer import TouchScorer
-from replay.data.clients import Client
-from replay.data.generated import humanisers, tools
-from replay.data.generated.families import Family
-from replay.data.hosts import hosts_of
-from replay.data.strokes import Strokes
 
 DATA = Path(os.environ.get("TAPWATCH_DATA", ""))
 pytestmark = pytest.mark.skipif(not DATA.name, reason="TAPWATCH_DATA is unset")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from detector.generation.strokes import Strokes, scatter
 from detector.touch.features.series import SERIES
 from detector.touch.features.windows import session_windows
-from replay.data.strokes import Strokes, scatter
 
 COUNT = 2000
 

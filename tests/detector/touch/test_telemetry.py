@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from detector.files import read_recordings
+from detector.generation.strokes import Strokes
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN
 from replay.data.simulator import KNOWN, play
-from replay.data.strokes import Strokes
 
 TRUTH = [False] * 6 + [True] * 3
 

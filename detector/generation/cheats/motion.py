@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from replay.data.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
+from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 
 
 def _progress(strokes: Strokes) -> Reals:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from detector.generation.strokes import Rng, log_uniform
 from detector.points import Action, Points
-from replay.data.strokes import Rng, log_uniform
 
 _CLOCK_STEPS = (2, 4, 10, 15.625, 1000 / 60, 1000 / 60, 20, 1000 / 30, 1000 / 30, 50, 100, 100, 100)
 _FRAME_RATES = (10, 15, 15, 20, 24, 30, 30, 30, 45, 60, 60, 90)

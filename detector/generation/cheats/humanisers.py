@@ -5,8 +5,8 @@ from math import comb
 
 import numpy as np
 
-from replay.data.generated.motion import in_chord, usual_period
-from replay.data.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
+from detector.generation.cheats.motion import in_chord, usual_period
+from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 
 
 def _eased(strokes: Strokes, settings: Rng, rng: Rng) -> Reals:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from replay.data.strokes import Reals, Rng, Strokes, log_uniform, scatter
+from detector.generation.strokes import Reals, Rng, Strokes, log_uniform, scatter
 
 
 def idle_tapping(strokes: Strokes, rng: Rng) -> Strokes:

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from detector.generation.strokes import Rng, Strokes
+from detector.generation.views import View
 from detector.points import Points, Recording
-from replay.data.strokes import Rng, Strokes
-from replay.data.views import View
 
 LEAST_STROKES = 24
 _MOST_POINTS = 6000

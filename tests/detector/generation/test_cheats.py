@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from detector.generation.cheats.families import RESERVED, TRANSFORMS, Family, draw_family
+from detector.generation.honest.clients import Client
+from detector.generation.hosts import Host
+from detector.generation.strokes import Strokes
+from detector.generation.styles import Style
 from detector.points import HUMAN, Action, Recording
-from replay.data.clients import Client
-from replay.data.generated.families import RESERVED, TRANSFORMS, Family, draw_family
-from replay.data.hosts import Host
 from replay.data.simulator import play
-from replay.data.strokes import Strokes
-from replay.data.styles import Style
 
 
 def honest(count=40):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from replay.data.generated.motion import usual_period
-from replay.data.strokes import Indices, Reals, Rng, Strokes, box, log_uniform, scatter
+from detector.generation.cheats.motion import usual_period
+from detector.generation.strokes import Indices, Reals, Rng, Strokes, box, log_uniform, scatter
 
 
 def _timer(usual: float, count: int, settings: Rng, rng: Rng) -> Reals:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from replay.data.generated import humanisers, motion, routine, tools
-from replay.data.strokes import Rng, Strokes
+from detector.generation.cheats import humanisers, motion, routine, tools
+from detector.generation.strokes import Rng, Strokes
 
 Transform = Callable[[Strokes, Rng, Rng], Strokes]
 

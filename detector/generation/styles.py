@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from replay.data.strokes import Rng, Strokes, log_uniform
+from detector.generation.strokes import Rng, Strokes, log_uniform
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from detector.generation.honest.idlers import rolls
+from detector.generation.strokes import Rng, Strokes, log_uniform, scatter
+from detector.generation.styles import Style
 from detector.points import Points
-from replay.data.idling import rolls
-from replay.data.strokes import Rng, Strokes, log_uniform, scatter
-from replay.data.styles import Style
 
 _SPARSE_MS = 400.0
 
