@@ -88,5 +88,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 # It does not notice changes to what a kernel takes from another file, so the cache starts afresh.
 $(COMPILED): $(INSTALLED) $(shell find detector streams -name '*.py')
 	find detector streams -name '*.nb[ic]' -delete
-	$(BIN)/python -m streams.worker.warming
+	$(BIN)/python -m streams.worker.warmup
 	@touch $@

@@ -19,7 +19,7 @@ ENV PATH=/opt/tapwatch/bin:$PATH \
     OMP_NUM_THREADS=1 \
     TAPWATCH_HTTP_HOST=0.0.0.0 \
     TAPWATCH_STATE_DIR=/var/lib/tapwatch/state
-RUN python -m streams.worker.warming
+RUN python -m streams.worker.warmup
 VOLUME /var/lib/tapwatch
 EXPOSE 9464
 HEALTHCHECK --start-period=2m \

@@ -10,7 +10,7 @@ from confluent_kafka import Message
 from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka.clients import explained
-from streams.kafka.reading import Reader
+from streams.kafka.consumer import Reader
 from streams.lanes import Lane
 from streams.messages import Alert, decode_alert
 from streams.settings import Connection

@@ -159,5 +159,5 @@ def database(database_url):
 def _summaries_do_not_wait():
     """So a test that has seen a worker's progress finds the summaries of it on their topic."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("streams.worker.outbox._SUMMARY_SECONDS", 0)
+        patch.setattr("streams.worker.write_buffer._SUMMARY_SECONDS", 0)
         yield

@@ -20,7 +20,7 @@ from detector.touch.scorer import TouchScorer
 from replay.data.simulator import simulate
 from streams.background import BackgroundWorker
 from streams.cli import COMMANDS, main
-from streams.history.background import BackgroundIndexer
+from streams.indexer.background import BackgroundIndexer
 from streams.messages import TouchMessage
 from streams.observer import Observer
 from streams.settings import Settings

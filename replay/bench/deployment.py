@@ -20,9 +20,9 @@ from replay.bench.workloads import Workload, record
 from replay.chaos.comparing import ROUNDING
 from replay.data.arena import BOTS
 from replay.data.simulator import NOVEL
+from streams.kafka.admin import Plan, create_topic
 from streams.kafka.clients import COMPRESSED, new_admin, new_producer
-from streams.kafka.provisioning import Plan, create_topic
-from streams.kafka.reading import read_partition
+from streams.kafka.consumer import read_partition
 from streams.kafka.topics import PARTITIONS, prepare_topics
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer

@@ -25,7 +25,7 @@ from replay.harness.process import TAPWATCH, Process
 from streams.history import tables
 from streams.history.database import Database, sqlite_url
 from streams.history.summary import SessionSummary, decode_summary, encode_summary
-from streams.kafka.reading import bounds
+from streams.kafka.consumer import bounds
 from streams.kafka.topics import DAY_MS, PARTITIONS
 from streams.lanes import Lane
 

@@ -16,7 +16,7 @@ from replay.bench.deployment import LINGER_MS, PATTERNS, Deployment
 from replay.bench.sending import Batches
 from replay.bench.worker import Worker
 from replay.bench.workloads import Workload
-from streams.kafka.reading import Reader
+from streams.kafka.consumer import Reader
 from streams.kafka.topics import PARTITIONS
 from streams.patterns import versions
 from streams.patterns.publisher import Publisher

@@ -17,9 +17,10 @@ from detector.errors import TapwatchError
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN
 from replay.data import simulator
+from streams.base.clock import now
 from streams.cases import activity, tables
 from streams.cases.changes import Figures, Subject
-from streams.cases.paging import encode_cursor
+from streams.cases.pages import encode_cursor
 from streams.cases.store import figure_columns
 from streams.cases.strength import tier_of
 from streams.console.access import TokenAccess
@@ -27,9 +28,8 @@ from streams.console.server import create_app
 from streams.console.state import ConsoleState
 from streams.history import tables as history
 from streams.history.database import Database, chunks, sqlite_url, take_ids
-from streams.history.opening import open_database
-from streams.history.outbox import now
-from streams.history.storing import store
+from streams.history.location import open_database
+from streams.history.store import store
 from streams.history.summary import SessionSummary
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane

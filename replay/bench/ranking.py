@@ -16,9 +16,9 @@ from detector.interface import DEFAULT_BUDGET
 from detector.points import HUMAN, Points, Recording, player_key
 from detector.touch.scorer import TouchScorer
 from replay.data import simulator
-from streams.cases.joining import EVENTS, join
+from streams.cases.short_sessions import EVENTS, join
 from streams.cases.strength import OPENING, TIERS, strength, surprise
-from streams.review.drawing import event_lines
+from streams.console.canvas import event_lines
 
 Floats = NDArray[np.float64]
 PLAYERS, CHEATS, TOP = 100_000, 1000, 500

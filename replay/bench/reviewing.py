@@ -14,11 +14,11 @@ from replay.bench.commands import run_command
 from replay.bench.deployment import PATTERNS, Deployment
 from replay.bench.history import summarise
 from replay.bench.workloads import Workload, workload
+from streams.base.clock import now
 from streams.history.database import sqlite_url
-from streams.history.indexer import catch_up
-from streams.history.opening import open_database
-from streams.history.outbox import now
+from streams.history.location import open_database
 from streams.history.summary import SessionSummary, encode_summary
+from streams.indexer.loop import catch_up
 from streams.kafka.topics import DAY_MS
 from streams.lanes import Lane
 from streams.messages import Alert

@@ -13,10 +13,10 @@ from replay.chaos.expecting import Expectation
 from replay.chaos.timeline import Arrival, Event, Session, arrivals, events
 from replay.chaos.traffic import Sent
 from replay.chaos.updates import Update, heads_at
-from streams.history.opening import open_history
 from streams.history.summary import SessionFacts, decode_summary
+from streams.indexer.access import open_history
+from streams.kafka.consumer import read_partition
 from streams.kafka.lookup import count_partitions
-from streams.kafka.reading import read_partition
 from streams.messages import decode_alert
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings

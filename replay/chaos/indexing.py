@@ -10,7 +10,7 @@ from detector.errors import TapwatchError
 from replay.harness.postgres import LocalPostgres, why_no_postgres
 from replay.harness.process import Process
 from streams.commands.indexer import indexer
-from streams.history.opening import open_history
+from streams.indexer.access import open_history
 from streams.settings import Connection, IndexerSettings
 
 

@@ -19,8 +19,8 @@ from replay.chaos.updates import Updates
 from replay.harness.broker import LocalCluster
 from replay.harness.fleet import Fleet
 from replay.harness.preloaded import preloaded_scorer
-from streams.history.opening import open_database
-from streams.kafka.reading import bounds
+from streams.history.location import open_database
+from streams.kafka.consumer import bounds
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
 from streams.patterns.heads import AnyScorer

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from detector.errors import TapwatchError
 from detector.points import Points
 from replay.chaos.traffic import Sent
-from streams.kafka.reading import read_partition
+from streams.kafka.consumer import read_partition
 from streams.settings import Settings
 
 TICK_MS = 1000

@@ -34,7 +34,7 @@ from replay.playback.spool import spool
 from replay.playback.tables import tabulate, totals
 from replay.playback.terminal import Terminal
 from streams.commands.options import Flag
-from streams.history.background import BackgroundIndexer
+from streams.indexer.background import BackgroundIndexer
 from streams.lanes import Lane
 from streams.patterns.records import MAX_EXAMPLES
 from streams.settings import Settings

@@ -6,10 +6,10 @@ from pathlib import Path
 from detector.recording.log import Log
 from detector.recording.matching import Match
 from streams.farms.index import StoredLog, look_up
-from streams.farms.stage import Farms
 from streams.history.database import Database
-from streams.history.storing import store
+from streams.history.store import store
 from streams.history.summary import SessionSummary
+from streams.indexer.farm_stage import Farms
 from streams.lanes import Lane
 from streams.patterns.catalog import Catalog
 from streams.settings import Connection

@@ -17,13 +17,13 @@ from replay.playback.scenario import Scenario
 from replay.playback.schedule import Upload, schedule
 from replay.playback.terminal import Terminal
 from streams.background import BackgroundWorker
-from streams.farms.reading import farms
-from streams.history.background import BackgroundIndexer
-from streams.history.opening import open_database
+from streams.curation.exemptions import exempt
+from streams.farms.queries import farms
+from streams.history.location import open_database
+from streams.indexer.background import BackgroundIndexer
 from streams.kafka.clients import explained
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
-from streams.review.players import exempt
 from streams.settings import Settings
 
 MAX_IN_FLIGHT = 1500

@@ -7,7 +7,7 @@ from replay.playback.outcome import Verdict
 from replay.playback.scenario import Scenario
 from replay.playback.spool import Entry
 from replay.playback.terminal import Terminal
-from streams.farms.reading import Farm
+from streams.farms.queries import Farm
 from streams.lanes import Lane
 from streams.messages import Alert
 

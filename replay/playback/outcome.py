@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from detector.interface import Summary
 from replay.playback.scenario import Scenario
 from replay.playback.spool import Entry
-from streams.farms.reading import Farm
+from streams.farms.queries import Farm
 
 
 @dataclass

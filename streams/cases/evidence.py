@@ -11,7 +11,7 @@ from streams.cases import strength
 from streams.cases.changes import Figures, PatternVersion, Subject
 from streams.cases.store import Case
 from streams.cases.tables import cases, joined
-from streams.history.reading import StoredAlert, stored_alert
+from streams.history.queries import StoredAlert, stored_alert
 from streams.history.tables import alerts, evidence, sessions
 from streams.lanes import Lane
 from streams.patterns import records

@@ -23,8 +23,8 @@ from streams.cases.changes import CaseChange, decode_change
 from streams.cases.store import apply
 from streams.history.database import Database
 from streams.kafka.clients import explained
+from streams.kafka.consumer import Reader, bounds
 from streams.kafka.lookup import count_partitions
-from streams.kafka.reading import Reader, bounds
 from streams.kafka.transactions import FencedError, Record, Writer
 from streams.settings import Connection
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import msgspec
 import sqlalchemy as sa
 
+from streams.base.clock import now
 from streams.cases import activity, tables
 from streams.cases.changes import (
     DECISIONS,
@@ -20,8 +21,7 @@ from streams.cases.changes import (
 )
 from streams.cases.webhooks import enqueue
 from streams.history.database import take_ids
-from streams.history.outbox import now
-from streams.history.storing import erased_at, owner_of
+from streams.history.store import erased_at, owner_of
 
 _STATES: dict[Action, State] = {
     "opened": "open",

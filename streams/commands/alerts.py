@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from streams.commands.erased import erasures
-from streams.commands.listing import Format, Listing
 from streams.commands.options import Flag, Names, Since
+from streams.commands.output import Format, Listing
+from streams.erasure.listings import erasures
 from streams.messages import Alert
 from streams.reader import AlertReader
 from streams.settings import Connection

@@ -10,19 +10,19 @@ from cyclopts.validators import Number
 
 from streams.base.tables import TablePrinter, print_table
 from streams.cases.changes import Kind, State
-from streams.cases.deciding import Verb
+from streams.cases.decisions import Verb
 from streams.cases.ledger import Ledger
-from streams.cases.listing import Filter, list_cases
 from streams.cases.precision import precisions
+from streams.cases.queue import Filter, list_cases
 from streams.cases.store import Case, changes_of
 from streams.cases.strength import Tier
 from streams.cases.webhooks import backlogs, remove_webhook, retry_now
+from streams.commands.case_actions import change_case, current_cases, named_case
 from streams.commands.common import say
-from streams.commands.deciding import change_case, current_cases, named_case
-from streams.commands.listing import Format, print_json
 from streams.commands.options import Flag, Since
-from streams.history.opening import open_database
-from streams.review.wording import moment, version_name
+from streams.commands.output import Format, print_json
+from streams.curation.wording import moment, version_name
+from streams.history.location import open_database
 from streams.settings import Connection
 
 app = App(name="cases", help="List, claim and decide cases.")

@@ -10,12 +10,12 @@ from cyclopts import Parameter
 from detector.errors import TapwatchError
 from streams.base.text import printable
 from streams.commands.options import Flag
+from streams.curation.editor import CheckError, Editor, Options
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog, read_catalog
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import OUTDATED, is_outdated, load_scorer
-from streams.review.changes import CheckError, Editor, Options
 from streams.settings import Connection
 
 

@@ -3,18 +3,18 @@
 from contextlib import ExitStack
 
 from detector.errors import TapwatchError
+from streams.alerts.findings import Archive
 from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, open_publisher, say
 from streams.commands.options import Flag
-from streams.history.opening import find_history
+from streams.curation import erasure, exemptions
+from streams.curation.corrections import clear
+from streams.curation.editor import Editor
+from streams.curation.wording import moment
+from streams.indexer.access import find_history
 from streams.kafka.retention import lifetimes, span
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
-from streams.review import forgetting, players
-from streams.review.archive import Archive
-from streams.review.changes import Editor
-from streams.review.clearing import clear
-from streams.review.wording import moment
 from streams.settings import Connection
 
 _MOVED_MS = 25 * 3_600_000
@@ -68,9 +68,9 @@ def exempt(
         raise TapwatchError("give a player, and either --days or --end")
     with open_publisher(connection, Lane.TOUCHES) as publisher:
         if days is None:
-            players.end_exemption(publisher, player, reason)
+            exemptions.end_exemption(publisher, player, reason)
             return say(f"{player} is no longer exempt.")
-        until = players.exempt(publisher, player, days, reason)
+        until = exemptions.exempt(publisher, player, days, reason)
     return say(f"{player} is exempt until {moment(until)}. Earlier alerts still stand.")
 
 
@@ -88,11 +88,11 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
     with ExitStack() as stack:
         editors = [stack.enter_context(editing(connection, lane)) for lane in lanes[:1]]
         editors += [Editor(stack.enter_context(open_publisher(connection, e))) for e in lanes[1:]]
-        say(*forgetting.forget(editors, player, change.options).lines)
+        say(*erasure.forget(editors, player, change.options).lines)
         if change.dry_run:
             return
         if (seconds := kept[topics.patterns].sealed_after) is not None:
-            forgetting.seal(editors[0].publisher, player, seconds)
+            erasure.seal(editors[0].publisher, player, seconds)
     say(_erase_history(connection))
     say("", f"What remains until Kafka drops it, with its alerts ({len(archive.findings):,}):")
     print_table(("Topic", "For up to"), kept.items())
@@ -119,10 +119,10 @@ def _erase_history(connection: Connection) -> str:
 def _list_exemptions(connection: Connection, player: str | None, ended: bool) -> None:
     catalog = read_catalog(connection)
     if player is None:
-        found = players.exemptions(catalog, ended)
+        found = exemptions.exemptions(catalog, ended)
         rows = [(each.player, moment(each.until), each.author, each.reason) for each in found]
         print_table(("Player", "Until", "By", "Reason"), rows)
-    elif entries := players.exemption_history(catalog, player):
+    elif entries := exemptions.exemption_history(catalog, player):
         rows = [(moment(each.time), each.action, each.author, each.reason) for each in entries]
         print_table(("When", "Change", "By", "Reason"), rows)
     else:

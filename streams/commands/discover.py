@@ -10,17 +10,12 @@ from detector.core.sketches import Play
 from detector.errors import TapwatchError
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN
+from streams.alerts.findings import Archive
 from streams.commands.common import PLAINLY, Change, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag
-from streams.lanes import Lane
-from streams.patterns.catalog import read_catalog
-from streams.patterns.fitter import Fitter
-from streams.patterns.heads import AnyScorer
-from streams.patterns.scorers import load_scorer
-from streams.review.archive import Archive
-from streams.review.dense import dense_groups
-from streams.review.discovery import (
+from streams.curation.dense import dense_groups
+from streams.curation.discovery import (
     MOST_SESSIONS,
     examples_of,
     group,
@@ -29,9 +24,14 @@ from streams.review.discovery import (
     shared_reasons,
     suspects,
 )
-from streams.review.publishing import publish
-from streams.review.sampling import Seen
-from streams.review.traffic import Traffic
+from streams.curation.input_tail import Seen
+from streams.curation.publication import publish
+from streams.curation.traffic import Traffic
+from streams.lanes import Lane
+from streams.patterns.catalog import read_catalog
+from streams.patterns.fitter import Fitter
+from streams.patterns.heads import AnyScorer
+from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
 
 _MOST_FROM_FILES = 10_000

@@ -14,8 +14,8 @@ from streams.commands.options import Flag, Names, Since
 from streams.commands.search import warn_if_stale
 from streams.history.conditions import Where
 from streams.history.export import write_points, write_sessions
-from streams.history.opening import open_history
-from streams.history.reading import History
+from streams.history.queries import History
+from streams.indexer.access import open_history
 from streams.lanes import Lane
 from streams.settings import Connection
 

@@ -4,13 +4,13 @@ import sys
 from dataclasses import asdict
 
 from detector.errors import TapwatchError
+from streams.base.clock import now
 from streams.base.tables import print_table
-from streams.commands.listing import Format, print_json
-from streams.farms import reading
-from streams.farms.reading import Farm, Member
-from streams.history.opening import open_history
-from streams.history.outbox import now
-from streams.review.wording import moment
+from streams.commands.output import Format, print_json
+from streams.curation.wording import moment
+from streams.farms import queries
+from streams.farms.queries import Farm, Member
+from streams.indexer.access import open_history
 from streams.settings import Connection
 
 _NAMED = 5
@@ -41,11 +41,11 @@ def farms(
     if player is not None and id is not None:
         raise TapwatchError("give --player or --id, not both")
     with open_history(connection or Connection()) as history, history.database.read() as db:
-        waiting = reading.backlog(db)
+        waiting = queries.backlog(db)
         if player is None and id is None:
-            found = reading.farms(db, min(max(most, 0), sys.maxsize))
+            found = queries.farms(db, min(max(most, 0), sys.maxsize))
         elif (
-            one := reading.farm_of(db, player) if player is not None else reading.farm(db, id or 0)
+            one := queries.farm_of(db, player) if player is not None else queries.farm(db, id or 0)
         ):
             found = [one]
         else:

@@ -9,10 +9,10 @@ from streams.cases.endpoints import endpoints
 from streams.cases.webhooks import sending
 from streams.commands.options import Flag
 from streams.commands.worker import on_signal
-from streams.history.deleting import keep_for
-from streams.history.indexer import catch_up
-from streams.history.opening import open_database
-from streams.history.service import IndexerService
+from streams.history.location import open_database
+from streams.history.retention import keep_for
+from streams.indexer.loop import catch_up
+from streams.indexer.service import IndexerService
 from streams.settings import Connection, IndexerSettings, TeamSettings
 from streams.worker.health import Probes, serve
 

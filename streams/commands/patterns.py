@@ -12,16 +12,11 @@ from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, lane_of_pattern, open_publisher, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
-from streams.lanes import Lane
-from streams.patterns import records
-from streams.patterns.catalog import read_catalog
-from streams.patterns.heads import SILENT
-from streams.patterns.names import check_name
-from streams.review import publishing
-from streams.review.references import publish_reference
-from streams.review.rollback import retract_version, roll_back
-from streams.review.traffic import find_examples
-from streams.review.wording import (
+from streams.curation import publication
+from streams.curation.references import publish_reference
+from streams.curation.rollback import retract_version, roll_back
+from streams.curation.traffic import find_examples
+from streams.curation.wording import (
     Standing,
     history,
     listed,
@@ -29,6 +24,11 @@ from streams.review.wording import (
     standings,
     version_name,
 )
+from streams.lanes import Lane
+from streams.patterns import records
+from streams.patterns.catalog import read_catalog
+from streams.patterns.heads import SILENT
+from streams.patterns.names import check_name
 from streams.settings import Connection
 
 app = App(name="patterns", help="Add, list, promote, roll back, remove and restore patterns.")
@@ -88,7 +88,7 @@ def add(
             humans = (each for each in read_files(files) if each.label == HUMAN)
             say(*publish_reference(editor, humans, change.options).lines)
         draft = editor.publisher.draft(name, [e[0] for e in examples], [e[1] for e in examples])
-        say(*publishing.publish(editor, draft, change.options, shadow).lines)
+        say(*publication.publish(editor, draft, change.options, shadow).lines)
 
 
 @app.command(name="list")
@@ -115,7 +115,7 @@ def promote(
 ) -> None:
     """Make a pattern's version in shadow the live one."""
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publishing.promote(editor, name, change.options).lines)
+        say(*publication.promote(editor, name, change.options).lines)
 
 
 @app.command
@@ -171,7 +171,7 @@ def remove(
         By default the one that has a pattern of this name.
     """
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publishing.remove(editor, name, change.options, shadow).lines)
+        say(*publication.remove(editor, name, change.options, shadow).lines)
 
 
 @app.command
@@ -191,7 +191,7 @@ def restore(
         The last version that was taken out of shadow.
     """
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publishing.restore(editor, name, change.options, shadow).lines)
+        say(*publication.restore(editor, name, change.options, shadow).lines)
 
 
 @app.command

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from detector.errors import TapwatchError
+from streams.alerts.findings import Archive, rank_players
 from streams.base.tables import print_table
 from streams.commands.common import say
-from streams.commands.listing import Format, print_json
 from streams.commands.options import Flag, Since
+from streams.commands.output import Format, print_json
+from streams.curation.wording import moment
 from streams.patterns.catalog import read_catalog
-from streams.review.archive import Archive, rank_players
-from streams.review.wording import moment
 from streams.settings import Connection
 
 

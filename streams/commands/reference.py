@@ -13,13 +13,13 @@ from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
+from streams.curation.editor import Editor
+from streams.curation.input_tail import Seen
+from streams.curation.references import choose_members, publish_reference
+from streams.curation.rollback import roll_back_reference
+from streams.curation.traffic import MESSAGES
+from streams.curation.wording import listed, members_named
 from streams.lanes import Lane
-from streams.review.changes import Editor
-from streams.review.references import choose_members, publish_reference
-from streams.review.rollback import roll_back_reference
-from streams.review.sampling import Seen
-from streams.review.traffic import MESSAGES
-from streams.review.wording import listed, members_named
 from streams.settings import Connection
 
 

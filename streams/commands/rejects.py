@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from streams.commands.erased import erasures
-from streams.commands.listing import Format, Listing
 from streams.commands.options import Flag, Names
+from streams.commands.output import Format, Listing
+from streams.erasure.listings import erasures
 from streams.rejects import Reject, RejectReader
 from streams.settings import Connection
 

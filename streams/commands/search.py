@@ -11,23 +11,24 @@ from cyclopts.validators import Number
 
 from detector.errors import TapwatchError
 from detector.interface import UNJUDGED
+from streams.base.clock import now
 from streams.base.tables import TablePrinter
 from streams.commands.common import lane_of_pattern
-from streams.commands.listing import Format, print_json
 from streams.commands.options import Flag, Names, Since
+from streams.commands.output import Format, print_json
+from streams.curation.wording import moment
 from streams.history.conditions import Where
-from streams.history.opening import open_history
-from streams.history.outbox import flush, now
-from streams.history.raising import RAISED, Raiser
-from streams.history.reading import History, StoredSession
+from streams.history.queries import History, StoredSession
 from streams.history.search import Match, Search
+from streams.indexer.access import open_history
+from streams.indexer.outbox import flush
+from streams.indexer.search_alerts import RAISED, Raiser
 from streams.lanes import Lane
 from streams.messages import join_label
 from streams.patterns.catalog import read_catalog
 from streams.patterns.fitter import Fitter
 from streams.patterns.heads import Heads
 from streams.patterns.scorers import load_scorer
-from streams.review.wording import moment
 from streams.settings import Connection
 from streams.worker.memory import tune_memory
 

@@ -1,13 +1,13 @@
 """`tapwatch segments`."""
 
 from detector.errors import TapwatchError
+from streams.alerts.findings import Archive
 from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, say
+from streams.curation.discovery import shared_reasons
+from streams.curation.held import clear_segment, confirm_segment, held_back
+from streams.curation.wording import listed
 from streams.lanes import Lane
-from streams.review.archive import Archive
-from streams.review.discovery import shared_reasons
-from streams.review.held import clear_segment, confirm_segment, held_back
-from streams.review.wording import listed
 from streams.settings import Connection
 from streams.worker.drift.rates import ReportReader, rates
 

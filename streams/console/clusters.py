@@ -9,18 +9,12 @@ import sqlalchemy as sa
 
 from detector.core.pooling import Floats
 from detector.interface import ANOMALY, DEFAULT_BUDGET
+from streams.alerts.findings import Finding
 from streams.console.findings import load
 from streams.console.members import Member
 from streams.console.publishers import Patterns
-from streams.history.database import Database, chunks
-from streams.history.reading import History, Where
-from streams.history.tables import alerts, sessions
-from streams.lanes import Lane
-from streams.patterns import records
-from streams.patterns.catalog import Catalog
-from streams.review.archive import Finding
-from streams.review.dense import dense_groups
-from streams.review.discovery import (
+from streams.curation.dense import dense_groups
+from streams.curation.discovery import (
     MOST_SESSIONS,
     group,
     known_as,
@@ -28,7 +22,13 @@ from streams.review.discovery import (
     shared_reasons,
     suspects,
 )
-from streams.review.sampling import Seen
+from streams.curation.input_tail import Seen
+from streams.history.database import Database, chunks
+from streams.history.queries import History, Where
+from streams.history.tables import alerts, sessions
+from streams.lanes import Lane
+from streams.patterns import records
+from streams.patterns.catalog import Catalog
 
 _STANDING = alerts.c.shadow.is_(None), alerts.c.retracted.is_(None)
 _REST, _GROWTH = 50, 1.2

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from streams.alerts.findings import Finding
 from streams.cases.changes import CaseChange
-from streams.console.rendering import render_template
+from streams.console.renderer import render_template
 from streams.console.scenes import Scene, compose, of_alert
-from streams.farms.drawing import draw_passages
+from streams.curation.exemptions import exemption_history, exemption_of
+from streams.farms.figure import draw_passages
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
-from streams.review.archive import Finding
-from streams.review.players import exemption_history, exemption_of
 
 
 @dataclass(frozen=True)

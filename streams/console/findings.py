@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from streams.cases.listing import names_like
-from streams.cases.paging import SIZE, Page, page_of_query
-from streams.history.reading import stored_alert
+from streams.alerts.findings import Finding
+from streams.cases.pages import SIZE, Page, page_of_query
+from streams.cases.queue import names_like
+from streams.history.queries import stored_alert
 from streams.history.tables import alerts, evidence
 from streams.lanes import Lane
 from streams.patterns.records import player_hash
-from streams.review.archive import Finding
 
 Status = Literal["standing", "retracted", "shadow", "any"]
 

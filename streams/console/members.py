@@ -7,12 +7,12 @@ from typing import Self
 
 from detector.core.sketches import Play, Sketch
 from detector.points import Points
+from streams.alerts.findings import Finding
 from streams.console.findings import find
-from streams.history.reading import History, StoredSession, Where
+from streams.history.queries import History, StoredSession, Where
 from streams.history.tables import alerts
 from streams.lanes import Lane
 from streams.patterns import records
-from streams.review.archive import Finding
 
 _STORED = "session-"
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from detector.errors import TapwatchError
+from streams.curation.wording import Standing, standings
 from streams.lanes import Lane
 from streams.patterns.catalog import Catalog
 from streams.patterns.fitter import NoReferenceError
 from streams.patterns.heads import AnyScorer
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import fitter_in_force, load_scorer
-from streams.review.wording import Standing, standings
 from streams.settings import Connection
 
 _TURN_SECONDS = 120

@@ -9,15 +9,15 @@ import sqlalchemy as sa
 
 from detector.core.sketches import Sketch, points_of
 from detector.points import Points
-from streams.cases.joining import TOO_SHORT, join
+from streams.alerts.findings import Finding
+from streams.cases.short_sessions import TOO_SHORT, join
 from streams.cases.tables import cases
+from streams.console.canvas import Axes, Drawing, Line, draw_together, lines_of
 from streams.console.timelines import Span, Timeline, duration, read_intervals, timelines
 from streams.history.tables import ALERT_OF_SESSION, alerts, excerpts, sessions, summaries
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
-from streams.review.archive import Finding
-from streams.review.drawing import Axes, Drawing, Line, draw_together, lines_of
 
 Row = sa.Row[*tuple[Any, ...]]
 _CANDIDATES, _ENOUGH_EVENTS = 300, 60

@@ -14,11 +14,11 @@ from streams.cases.tables import pending
 from streams.console.clusters import Cluster, Clusterer, DenseSeeker
 from streams.console.publishers import Patterns, Publishers
 from streams.console.refreshing import Refreshed
-from streams.history.deleting import erase
-from streams.history.opening import open_database
-from streams.history.reading import History
-from streams.history.service import IndexerService
-from streams.history.stages import load_stages
+from streams.history.location import open_database
+from streams.history.queries import History
+from streams.history.retention import erase
+from streams.indexer.service import IndexerService
+from streams.indexer.stages import load_stages
 from streams.kafka.clients import explained
 from streams.kafka.lookup import require_pattern_topic
 from streams.lanes import Lane

@@ -10,16 +10,15 @@ from detector.interface import RECORDING
 from detector.recording.evidence import passage_points
 from detector.recording.log import CAPACITY
 from detector.recording.matching import THRESHOLD, Match
+from streams.base.clock import now
 from streams.farms.index import StoredLog
 from streams.farms.tables import DUE_ALERTS, held_alerts
-from streams.history import outbox
 from streams.history.tables import ALERT_OF_SESSION, alerts, sessions
 from streams.lanes import Lane
 from streams.messages import Alert, Shadow, alert_id, decode_alert, split_label
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 from streams.patterns.heads import SHIPPED
-from streams.settings import Topics
 
 
 def hold_alert(db: sa.Connection, copy: StoredLog, original: StoredLog, match: Match) -> None:
@@ -55,23 +54,23 @@ def hold_alert(db: sa.Connection, copy: StoredLog, original: StoredLog, match: M
     db.execute(sa.insert(held_alerts).values(id=copy.session_id, **held))
 
 
-def raise_due(db: sa.Connection, topics: Topics, catalog: Catalog) -> None:
-    """Put some of the alerts that are due into the outbox, as a worker would route them."""
+def take_due(db: sa.Connection, catalog: Catalog) -> list[tuple[bytes, Alert]]:
+    """Remove some of the alerts that are due, and return those to raise, with their keys."""
     rows = db.execute(DUE_ALERTS).all()
-    routed = ((row.key, _routed(db, row, catalog)) for row in rows)
-    outbox.raise_alerts(db, topics, [(key, alert) for key, alert in routed if alert])
+    routed = [(row.key, _routed(db, row, catalog)) for row in rows]
     db.execute(sa.delete(held_alerts).where(held_alerts.c.id.in_([row.id for row in rows])))
+    return [(key, alert) for key, alert in routed if alert]
 
 
 def _routed(db: sa.Connection, row: sa.Row[Any], catalog: Catalog) -> Alert | None:
-    now = outbox.now() / 1000
+    at = now() / 1000
     pointer = catalog.pointers.get(records.patterns(Lane.TOUCHES) + RECORDING)
     cleared = catalog.waivers.get(records.waiver_key(records.CLEARED, Lane.TOUCHES, row.session))
     exemption = catalog.exemptions.get(f"{records.EXEMPT}{row.owner}")
     live = pointer is None or pointer.live is not None
-    if not live or (cleared and now < cleared.until) or _has_alert(db, row):
+    if not live or (cleared and at < cleared.until) or _has_alert(db, row):
         return None
-    shadow: Shadow | None = "exempt" if exemption and now < exemption.until else None
+    shadow: Shadow | None = "exempt" if exemption and at < exemption.until else None
     # A session may have named its player since.
     named = {"player": row.player, "segment": row.segment, "shadow": shadow}
     version = pointer.version if pointer else SHIPPED

@@ -11,7 +11,7 @@ from detector.files.rows import NUMERIC
 from detector.points import ACTIONS, EVENT_TYPES, POINT, Points
 from streams.history.conditions import Where
 from streams.history.database import chunks
-from streams.history.reading import History, StoredSession
+from streams.history.queries import History, StoredSession
 from streams.lanes import Lane
 
 _AT_ONCE = 500

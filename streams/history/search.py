@@ -14,7 +14,7 @@ from detector.core.sketches import Sketch
 from detector.errors import TapwatchError
 from streams.history.conditions import Where, of_sessions
 from streams.history.database import chunks
-from streams.history.reading import History, Page, StoredSession
+from streams.history.queries import History, Page, StoredSession
 from streams.history.tables import ALERT_OF_SESSION, alerts, sessions
 from streams.lanes import Lane
 from streams.messages import split_label

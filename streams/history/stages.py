@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
 from typing import ClassVar
 
 import sqlalchemy as sa
@@ -13,9 +12,6 @@ from streams.history.summary import SessionSummary
 from streams.messages import Alert
 from streams.patterns.catalog import Catalog
 from streams.settings import Connection
-
-STAGES: list[str] = ["streams.farms.stage:Farms", "streams.cases.stage:CaseStage"]
-"""Each as `module:Class`, in the order in which they run. They lie in layers above this one."""
 
 
 @dataclass
@@ -58,7 +54,3 @@ class Stage:
 
     def close(self) -> None:
         """The indexer is stopping."""
-
-
-def load_stages(connection: Connection) -> list[Stage]:
-    return [resolve_name(name)(connection) for name in STAGES]

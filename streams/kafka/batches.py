@@ -17,7 +17,7 @@ from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.default_records import DefaultRecordBatch
 
 from streams.kafka.columns import Piece
-from streams.kafka.unpacking import Unpacker
+from streams.kafka.decompression import Unpacker
 
 _FRAME = struct.Struct(">qi")
 """A batch starts with its first offset, and the number of bytes that follow."""

@@ -14,7 +14,7 @@ from pydantic import SecretStr
 
 from detector.errors import TapwatchError
 from streams.kafka import mock_cluster
-from streams.kafka.tokens import Tokens, tokens_for
+from streams.kafka.oauth import Tokens, tokens_for
 from streams.settings import Connection
 
 COMPRESSED = {"compression.type": "lz4"}

@@ -10,10 +10,7 @@ from confluent_kafka.admin import AdminClient
 
 from detector.errors import TapwatchError
 from streams.kafka import mock_cluster
-from streams.kafka.clients import explained
-from streams.kafka.lookup import connect
-from streams.kafka.metadata import Topic, describe, read_configs
-from streams.kafka.provisioning import (
+from streams.kafka.admin import (
     IN_SYNC,
     REPLICAS,
     Plan,
@@ -21,6 +18,9 @@ from streams.kafka.provisioning import (
     create_topic,
     shorten_segments,
 )
+from streams.kafka.clients import explained
+from streams.kafka.lookup import connect
+from streams.kafka.metadata import Topic, describe, read_configs
 from streams.lanes import Lane
 from streams.settings import Connection, Topics
 

@@ -11,8 +11,8 @@ from confluent_kafka import Message
 from detector.errors import FormatError
 from streams.base.logs import log
 from streams.kafka.clients import explained
+from streams.kafka.consumer import Reader, bounds
 from streams.kafka.lookup import require_pattern_topic
-from streams.kafka.reading import Reader, bounds
 from streams.patterns import records
 from streams.patterns.records import (
     Entry,

@@ -38,7 +38,7 @@ class Publisher:
 
     The topics must exist (`prepare_topics`; a worker calls it). Every method raises TapwatchError,
     and returns once the change is committed. An `Observer` tells when a worker has it in force.
-    It does not check a change against past sessions; `streams.review.changes.Editor` does.
+    It does not check a change against past sessions; `streams.curation.editor.Editor` does.
     """
 
     def __init__(self, connection: Connection, scorer: AnyScorer) -> None:

@@ -9,13 +9,13 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from streams.base.logs import log
-from streams.kafka.reading import bounds
+from streams.kafka.consumer import bounds
 from streams.kafka.transactions import Record, Waiting, Writer
 from streams.observer import Step
 from streams.settings import Settings
 from streams.state import records, repairs
 from streams.state.records import Changes, Offsets, Stamp
-from streams.state.restoring import LaneTopics, Restore, saved_offsets
+from streams.state.recovery import LaneTopics, Restore, saved_offsets
 from streams.state.store import Entries
 
 _ASK_SECONDS = 5

@@ -15,7 +15,7 @@ from streams.kafka.transactions import WriterError
 from streams.settings import Settings
 from streams.state.changelog import Changelog
 from streams.state.folder import prune, store_path
-from streams.state.restoring import LaneTopics
+from streams.state.recovery import LaneTopics
 from streams.state.store import StoreError, wipe
 from streams.worker.health import Health
 from streams.worker.partition import Partition

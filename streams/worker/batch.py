@@ -13,7 +13,7 @@ from detector.interface import Uploads
 from detector.points import OPAQUE_POINT, POINT
 from streams.state.records import Session
 from streams.state.table import Admitted
-from streams.worker.decoding import Decoded
+from streams.worker.input.decoder import Decoded
 from streams.worker.partition import Partition
 
 

@@ -72,7 +72,7 @@ class Checkpointer:
         what snapshots write, so those are awaited, one by one lest their buffers add up.
         """
         self.settle()
-        alerting = [each for each in partitions if each.outbox.due and each not in snapshots]
+        alerting = [each for each in partitions if each.writes.due and each not in snapshots]
         if not alerting and not snapshots:
             return
         committed = self._metrics.committing()

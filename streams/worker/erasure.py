@@ -26,5 +26,5 @@ def erase(partition: Partition, erasures: Sequence[Erasure]) -> bool:
     for held in [each for each in partition.drift.held.values() if forgotten(each.alert.player)]:
         partition.drift.unhold(held)
     partition.erased = last.number
-    partition.outbox.save(records.FORGOTTEN, Forgotten(last.number))
+    partition.writes.save(records.FORGOTTEN, Forgotten(last.number))
     return True

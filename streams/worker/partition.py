@@ -16,7 +16,7 @@ from streams.state.table import SessionTable
 from streams.worker.clock import Clock
 from streams.worker.deduplication import Marks
 from streams.worker.drift.state import DriftState
-from streams.worker.outbox import Outbox
+from streams.worker.write_buffer import WriteBuffer
 
 
 class Partition:
@@ -29,12 +29,12 @@ class Partition:
         self.moved_at = self.saved_at = time.monotonic()
         self.table = SessionTable(store, slots, saved.base)
         self.clock = Clock(settings.session_seconds, saved.clock)
-        self.outbox = Outbox(settings, self.number)
-        self.drift = DriftState(store, self.outbox)
+        self.writes = WriteBuffer(settings, self.number)
+        self.drift = DriftState(store, self.writes)
         forgotten = store.get(records.FORGOTTEN)
         self.erased = records.decode(forgotten, Forgotten).number if forgotten else 0
         """The number of the last order to forget a player that has been carried out here."""
-        self._marks = Marks(store, self.outbox)
+        self._marks = Marks(store, self.writes)
         self._in_force: tuple[str, int, dict[str, int]] | None = None
         self.move_to(self.offset)
 
@@ -70,26 +70,26 @@ class Partition:
         heads = (model, reference, versions)
         if self.live and self._in_force != heads:
             self._in_force = heads
-            self.outbox.save(records.HEADS, InForce(self.offset, self.clock.now, *heads))
+            self.writes.save(records.HEADS, InForce(self.offset, self.clock.now, *heads))
 
     def alert(self, key: bytes, session: Session, alert: Alert) -> None:
-        self.outbox.alert(key, alert)
+        self.writes.alert(key, alert)
         self._marks.add(alert.id, key, session, alert.label)
         self.drift.segments.count(session.segment_name, alert.label)
         if alert.shadow == "drift":
             self.drift.hold(key, session, alert, self.clock.now)
 
     def checkpoint(self, snapshot: bool) -> Checkpoint:
-        """Hand over the outbox, and with `snapshot` the sessions too. The caller must commit it."""
+        """Hand over the writes, and with `snapshot` the sessions too. The caller commits them."""
         saved = self.changelog.offsets
         emitted = max(saved.emitted, self.offset)
         if not snapshot:
-            return Checkpoint(*self.outbox.take(), replace(saved, emitted=emitted), 0)
+            return Checkpoint(*self.writes.take(), replace(saved, emitted=emitted), 0)
         for change in self.table.snapshot():
-            self.outbox.changes.append(change)
+            self.writes.changes.append(change)
         self.drift.snapshot()
         if self.live:
             self._marks.clear()
         self.saved_at = time.monotonic()
         offsets = replace(saved, snapshot=self.offset, emitted=emitted, clock=self.clock.now)
-        return Checkpoint(*self.outbox.take(), offsets, self.table.expired_to)
+        return Checkpoint(*self.writes.take(), offsets, self.table.expired_to)

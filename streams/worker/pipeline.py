@@ -16,10 +16,10 @@ from streams.worker.batch import Batch
 from streams.worker.checkpoints import Checkpointer
 from streams.worker.erasure import erase
 from streams.worker.health import Health
-from streams.worker.judging import Judge
+from streams.worker.judge import Judge
 from streams.worker.metrics import Metrics
 from streams.worker.partition import Partition
-from streams.worker.reporting import report
+from streams.worker.status import report
 from streams.worker.summaries import Summariser
 
 _FRESH_SECONDS = 0.1
@@ -66,7 +66,7 @@ class Pipeline:
             return self._retake(ends)
         if anyone := next(iter(partitions), None):
             for record in self._judge.late.retractions(heads):
-                anyone.outbox.outputs.append(record)
+                anyone.writes.outputs.append(record)
         earlier = self._score_runs(runs, heads)
         snapshots = self._follow_wall_clock(runs, heads) | self._checkpointer.due(partitions)
         snapshots |= {partition for partition in runs if erase(partition, heads.erasures)}

@@ -21,7 +21,7 @@ from streams.worker.metrics import Metrics
 from streams.worker.pipeline import Pipeline
 from streams.worker.reloader import Reloader
 from streams.worker.summaries import Summariser
-from streams.worker.warming import warm_up
+from streams.worker.warmup import warm_up
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class Summariser:
                 excerpt=sketch.excerpt,
                 strokes=sketch.strokes,
             )
-            partition.outbox.summary(key, encode_summary(summary))
+            partition.writes.summary(key, encode_summary(summary))
 
 
 def _peaks(looks: Looks, slots: list[int], heads: Heads) -> dict[int, Peak]:

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from detector.core.sketches import Sketch
 from detector.interface import Sessions
+from streams.alerts.retractions import retraction
 from streams.kafka.transactions import Record
 from streams.messages import Alert
+from streams.patterns.flags import rejudge
 from streams.patterns.heads import SHIPPED, AnyScorer, Heads
 from streams.patterns.records import SETTLED_ID
-from streams.patterns.rejudging import rejudge
-from streams.patterns.retractions import retraction
 from streams.settings import Settings
 
 MOST_REMEMBERED = 5000

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from streams.history.service import IndexerService
+from streams.indexer.service import IndexerService
 from streams.kafka.topics import PARTITIONS, plan_topics
 from streams.settings import Settings
 from streams.worker.metrics import Registry

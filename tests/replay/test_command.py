@@ -14,9 +14,9 @@ from detector.interface import ANOMALY, RECORDING
 from detector.points import HUMAN, POINT, EventType, Recording
 from replay.data.simulator import KNOWN, NOVEL, simulate
 from streams.cli import main
-from streams.history import indexer
-from streams.history.outbox import raise_alerts
 from streams.history.stages import Stage
+from streams.indexer import loop
+from streams.indexer.outbox import raise_alerts
 from streams.kafka.clients import new_admin
 from streams.kafka.mock_cluster import embedded_broker
 from streams.settings import Connection
@@ -102,7 +102,7 @@ def test_the_alerts_of_the_indexers_stages_are_waited_for(run_replay, save_table
             made = [(s.key, alert(s.session, "late", player=s.device)) for _, s in batch.summaries]
             raise_alerts(db, self.connection.topics, made)
 
-    monkeypatch.setattr(indexer, "load_stages", lambda connection: [Accusing(connection)])
+    monkeypatch.setattr(loop, "load_stages", lambda connection: [Accusing(connection)])
     replayed = run_replay(save_table("a.csv", [replace(clicker("brief", 5), device="phone")]))
     assert [(each["pattern"], each["player"]) for each in replayed.alerts] == [("late", "phone")]
     assert "Alerts: 1." in replayed.output

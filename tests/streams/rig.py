@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streams.background import BackgroundWorker
 from streams.kafka.clients import new_admin, new_producer
+from streams.kafka.consumer import bounds, read_partition
 from streams.kafka.metadata import read_configs
-from streams.kafka.reading import bounds, read_partition
 from streams.kafka.topics import prepare_topics
 from streams.messages import decode_alert, encode_message
 from streams.observer import Observer

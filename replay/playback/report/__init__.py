@@ -9,7 +9,7 @@ from replay.playback.report.drawings import draw_galleries
 from replay.playback.scores import score
 from replay.playback.tables import tabulate, totals
 from streams.base.text import printable
-from streams.review.drawing import EVENTS
+from streams.console.canvas import EVENTS
 
 
 def render_report(outcome: Outcome) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from detector.avatar.resampling import follow_session
 from detector.points import HUMAN, EventType
 from replay.playback.outcome import Outcome, Verdict
+from streams.console.canvas import Drawing, Line, draw, draw_lines
 from streams.lanes import Lane
-from streams.review.drawing import Drawing, Line, draw, draw_lines
 
 _DRAWINGS = 12
 """In a gallery, at most."""

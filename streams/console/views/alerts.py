@@ -5,8 +5,9 @@ from typing import Any
 import sqlalchemy as sa
 from flask import Blueprint, Response, abort
 
+from streams.alerts.findings import Finding
 from streams.cases.changes import Subject
-from streams.cases.paging import SIZE, Page
+from streams.cases.pages import SIZE, Page
 from streams.cases.store import find_case
 from streams.console import scenes
 from streams.console.access import require, user
@@ -21,13 +22,12 @@ from streams.console.views.context import (
     since,
     state,
 )
-from streams.farms.drawing import draw_passages
+from streams.curation.corrections import clear
+from streams.curation.editor import Editor, Options
+from streams.farms.figure import draw_passages
 from streams.history import tables
 from streams.lanes import Lane
 from streams.patterns.publisher import StaleError
-from streams.review.archive import Finding
-from streams.review.changes import Editor, Options
-from streams.review.clearing import clear
 
 routes = Blueprint("alerts", __name__)
 

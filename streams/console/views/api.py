@@ -8,17 +8,17 @@ from flask import Blueprint, Response, request
 from msgspec import Meta, Struct
 
 from detector.errors import TapwatchError
-from streams.cases.deciding import Verb
-from streams.cases.listing import list_cases
-from streams.cases.paging import SIZE, Page
+from streams.alerts.findings import Finding
+from streams.cases.decisions import Verb
+from streams.cases.pages import SIZE, Page
 from streams.cases.precision import precisions
+from streams.cases.queue import list_cases
 from streams.cases.store import Case, changes_of
 from streams.cases.webhooks import backlogs
 from streams.console.views.alerts import listed_alerts
 from streams.console.views.cases import change_cases, require_case, wanted_cases
 from streams.console.views.context import argument, db
 from streams.console.views.farms import listed_farms
-from streams.review.archive import Finding
 
 T = TypeVar("T")
 routes = Blueprint("api", __name__)

@@ -9,9 +9,9 @@ from flask import Blueprint, Response, abort, request, url_for
 from detector.errors import TapwatchError
 from streams.cases import tables
 from streams.cases.changes import DECISIONS, CaseChange, State
-from streams.cases.deciding import Verb
+from streams.cases.decisions import Verb
 from streams.cases.evidence import of_subject
-from streams.cases.listing import Filter, count_open, list_cases
+from streams.cases.queue import Filter, count_open, list_cases
 from streams.cases.store import Case, changes_of, find_case
 from streams.cases.strength import Tier
 from streams.console import scenes
@@ -29,11 +29,11 @@ from streams.console.views.context import (
     state,
 )
 from streams.console.views.sessions import listed_sessions
-from streams.farms.reading import farm_of, farm_of_session
+from streams.curation.exemptions import exemption_of
+from streams.curation.segment_cases import decide
+from streams.farms.queries import farm_of, farm_of_session
 from streams.history.tables import alerts, sessions
 from streams.lanes import Lane
-from streams.review.deciding import decide
-from streams.review.players import exemption_of
 
 routes = Blueprint("cases", __name__)
 _FILTERS = ("state", "tier", "pattern", "assignee", "q", "since")

@@ -5,6 +5,7 @@ from flask import Blueprint, Response, abort, jsonify, request, url_for
 from detector.errors import TapwatchError
 from streams.console import scenes
 from streams.console.access import require, user
+from streams.console.canvas import draw, lines_of
 from streams.console.members import find_members
 from streams.console.views.context import (
     argument,
@@ -16,12 +17,11 @@ from streams.console.views.context import (
     searched,
     state,
 )
-from streams.history.reading import History
+from streams.curation.discovery import examples_of
+from streams.curation.editor import Editor, Options
+from streams.curation.publication import publish as publish_draft
+from streams.history.queries import History
 from streams.patterns.publisher import StaleError
-from streams.review.changes import Editor, Options
-from streams.review.discovery import examples_of
-from streams.review.drawing import draw, lines_of
-from streams.review.publishing import publish as publish_draft
 
 routes = Blueprint("clusters", __name__)
 

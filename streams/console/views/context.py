@@ -10,14 +10,14 @@ import sqlalchemy as sa
 from flask import Response, g, jsonify, request, url_for
 
 from detector.errors import TapwatchError
+from streams.base.clock import now
 from streams.cases.activity import DAY, HOUR
-from streams.cases.paging import SIZE, Page, page_of_list
+from streams.cases.pages import SIZE, Page, page_of_list
 from streams.cases.store import fold
 from streams.console.access import user
-from streams.console.rendering import render_template
+from streams.console.renderer import render_template
 from streams.console.state import ConsoleState
 from streams.history.database import DatabaseError
-from streams.history.outbox import now
 
 T = TypeVar("T")
 PERIODS = {"hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}

@@ -3,14 +3,14 @@
 from flask import Blueprint, abort
 
 from streams.cases.changes import Subject
-from streams.cases.deciding import MOST_CASES
-from streams.cases.listing import find_cases, names_like
-from streams.cases.paging import SIZE, Page
+from streams.cases.decisions import MOST_CASES
+from streams.cases.pages import SIZE, Page
+from streams.cases.queue import find_cases, names_like
 from streams.console.findings import find
 from streams.console.views.context import argument, db, render, searched, since
-from streams.farms import reading
-from streams.farms.drawing import draw_passages
-from streams.farms.reading import Farm, Member
+from streams.farms import queries
+from streams.farms.figure import draw_passages
+from streams.farms.queries import Farm, Member
 from streams.history.tables import alerts
 
 routes = Blueprint("farms", __name__)
@@ -23,7 +23,7 @@ def farms() -> str:
 
 @routes.get("/farms/<int(max=9223372036854775807):number>")
 def farm(number: int) -> str:
-    found = reading.farm(db(), number) or abort(404, "There is no such farm. Two may have merged.")
+    found = queries.farm(db(), number) or abort(404, "There is no such farm. Two may have merged.")
     cases = find_cases(db(), [subject_of(each).id for each in found.members])
     members = [(each, cases.get(subject_of(each).id)) for each in found.members]
     accused = [(member, case) for member, case in members if member.accused and case]
@@ -45,11 +45,11 @@ def listed_farms(size: int = SIZE) -> Page[Farm]:
     """The largest first. A search finds the farm of a player or a session."""
     if (typed := argument("q", default="")).strip():
         names = [typed, typed.strip(), *names_like(db(), typed)]
-        ways = (reading.farm_of, reading.farm_of_session)
+        ways = (queries.farm_of, queries.farm_of_session)
         found = {f.id: f for name in names for way in ways if (f := way(db(), name))}
         return Page(list(found.values()))
     start = min(max(argument("cursor", int, 0), 0), 2**31)
-    rows = reading.farms(db(), size + 1, start, since() or 0)
+    rows = queries.farms(db(), size + 1, start, since() or 0)
     following = str(start + size) if len(rows) > size else None
     return Page(rows[:size], following, str(max(start - size, 0)) if start else None)
 

@@ -5,15 +5,15 @@ from typing import Literal
 
 from flask import Blueprint, Response
 
+from streams.base.clock import now
 from streams.cases import activity
 from streams.cases.activity import DAY, HOUR, MINUTE
-from streams.cases.listing import count_open
 from streams.cases.precision import Precision, precisions
+from streams.cases.queue import count_open
 from streams.cases.webhooks import backlogs, retry_now
 from streams.console import charts
 from streams.console.access import require
 from streams.console.views.context import PERIODS, argument, db, done, render, searched, state
-from streams.history.outbox import now
 
 routes = Blueprint("overview", __name__)
 _STEPS = {"hour": 2 * MINUTE, "day": HOUR, "week": 6 * HOUR, "month": DAY}

@@ -20,12 +20,12 @@ from streams.console.views.context import (
     searched,
     state,
 )
+from streams.curation.editor import Editor, Options, Outcome
+from streams.curation.publication import promote, remove, restore
+from streams.curation.rollback import roll_back
+from streams.curation.wording import history
 from streams.lanes import Lane
 from streams.patterns import records
-from streams.review.changes import Editor, Options, Outcome
-from streams.review.publishing import promote, remove, restore
-from streams.review.rollback import roll_back
-from streams.review.wording import history
 
 routes = Blueprint("patterns", __name__)
 _CHANGES: dict[str, tuple[Callable[[Editor, str, Options], Outcome], str]] = {

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, abort, request
 from detector.errors import TapwatchError
 from streams.cases.changes import State, Subject
 from streams.cases.evidence import of_subject
-from streams.cases.listing import (
+from streams.cases.queue import (
     Filter,
     find_cases,
     list_cases,
@@ -31,12 +31,12 @@ from streams.console.views.context import (
     state,
 )
 from streams.console.views.sessions import listed_sessions
-from streams.farms.reading import farm_of
+from streams.curation import exemptions as operator
+from streams.curation.wording import moment
+from streams.farms.queries import farm_of
 from streams.history.tables import alerts, sessions
 from streams.lanes import Lane
 from streams.patterns import records
-from streams.review import players as operator
-from streams.review.wording import moment
 
 routes = Blueprint("players", __name__)
 _MOST_NAMES = 25

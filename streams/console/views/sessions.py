@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from streams.cases.changes import Subject
 from streams.cases.evidence import of_subject
-from streams.cases.paging import SIZE, Page, page_of_query
+from streams.cases.pages import SIZE, Page, page_of_query
 from streams.cases.strength import FAINT
 from streams.console.views.context import argument, db
 from streams.history.tables import sessions

@@ -17,7 +17,7 @@ def test_a_kernel_compiles_where_no_cache_can_be_written(monkeypatch):
 
 def test_kernels_that_are_compiled_already_load_without_the_compiler():
     code = (
-        "import sys; from streams.worker import warming as w;"
+        "import sys; from streams.worker import warmup as w;"
         "w.warm_up(w.Lane.TOUCHES, w.load_scorer(w.Connection())); print(*sys.modules)"
     )
     for _ in range(2):  # The first run may have to compile them.

@@ -9,10 +9,10 @@ from replay.playback.games import SIMULATED
 from replay.playback.scenario import as_story, for_review, simulated
 from replay.playback.spool import spool
 from replay.playback.terminal import Terminal
-from streams.cases.listing import Filter, list_cases
+from streams.cases.queue import Filter, list_cases
 from streams.console.state import ConsoleState
-from streams.history.background import BackgroundIndexer
-from streams.history.opening import open_database
+from streams.history.location import open_database
+from streams.indexer.background import BackgroundIndexer
 
 
 def stories(monkeypatch, sessions):

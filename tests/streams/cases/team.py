@@ -3,12 +3,12 @@
 from contextlib import closing, contextmanager
 
 from streams.cases.changes import Subject, decode_change
-from streams.cases.deciding import act
+from streams.cases.decisions import act
 from streams.cases.ledger import Ledger
-from streams.cases.listing import Filter, list_cases
-from streams.cases.stage import CaseStage
+from streams.cases.queue import Filter, list_cases
 from streams.cases.store import find_case
 from streams.history.database import Database
+from streams.indexer.case_stage import CaseStage
 from streams.patterns.catalog import Catalog
 from tests.streams.history.records import alert, index, summary
 

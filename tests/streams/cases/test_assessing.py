@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from detector.errors import TapwatchError
+from streams.alerts.retractions import retraction
+from streams.base.clock import now
 from streams.cases import activity
-from streams.cases.listing import Filter, list_cases
 from streams.cases.precision import Precision, precisions
-from streams.history.deleting import erase, prune
-from streams.history.outbox import now
+from streams.cases.queue import Filter, list_cases
+from streams.history.retention import erase, prune
 from streams.lanes import Lane
 from streams.messages import decode_alert
 from streams.patterns import records
 from streams.patterns.publisher import StaleError
-from streams.patterns.retractions import retraction
 from tests.streams.cases.team import flagged, played
 from tests.streams.history.records import DAY, NOW, alert
 
@@ -160,7 +160,7 @@ def test_a_search_matches_whole_names_and_pages_miss_no_case(any_team, monkeypat
     any_team.index(*(record for name in names for record in flagged(name)))
     searches = {"ann ": ["Ann"], "an": [], "ann_*": ["ann_%"], "NUL\0": ["nul\0"]}
     for most in (100, 0):  # A search that finds many cases takes another way to them.
-        monkeypatch.setattr("streams.cases.listing._MOST_SORTED", most)
+        monkeypatch.setattr("streams.cases.queue._MOST_SORTED", most)
         assert {typed: any_team.names(search=typed) for typed in searches} == searches
     with any_team.database.read() as db:
         pages = [list_cases(db, Filter(), size=10)]

@@ -2,8 +2,8 @@
 
 import json
 
+from streams.base.clock import now
 from streams.cli import main
-from streams.history.outbox import now
 from tests.streams.test_reader import alert, publish
 
 

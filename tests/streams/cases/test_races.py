@@ -14,7 +14,7 @@ from tests.streams.cases.team import flagged, team_of
 REVIEWER = """
 import sys
 from streams.cases.changes import Subject
-from streams.cases.deciding import act
+from streams.cases.decisions import act
 from streams.cases.ledger import Ledger
 from streams.history.database import Database
 from streams.patterns.catalog import Catalog

@@ -9,7 +9,7 @@ from streams.cli import main
 from streams.commands.asyncapi import documents
 from streams.kafka.columns import Record
 from streams.lanes import Lane
-from streams.worker.decoding import decode
+from streams.worker.input.decoder import decode
 from tests.streams.fakes import fetched
 from tests.streams.test_reader import alert
 

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from detector.points import POINT, Action
+from streams.base.clock import now
 from streams.cases.changes import Subject, decode_change
 from streams.console.server import serving
-from streams.history.outbox import now
 from streams.history.summary import SessionSummary, encode_summary
 from tests.streams.history.records import alert
 from tests.streams.rig import Rig, eventually

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from detector.recording.tracker import track_whole
 from replay.data.playbacks import Tool
 from replay.data.simulator import play
+from streams.base.clock import now
 from streams.console import state
-from streams.history.outbox import now
 from streams.patterns.catalog import Follower
 from tests.streams.console.studio import HOSTILE
 from tests.streams.history.records import NOW, alert, summary
@@ -132,7 +132,7 @@ def test_a_search_says_when_it_left_out_older_sessions_or_further_names(studio, 
     for unsaid in ("sought in", "More names"):
         assert unsaid not in studio.get("players?q=gone")[1]
 
-    monkeypatch.setattr("streams.cases.listing._RECENT_SESSIONS", 20)
+    monkeypatch.setattr("streams.cases.queue._RECENT_SESSIONS", 20)
     assert "name=Gone" not in studio.get("players?q=gone")[1]
     assert "name=Gone" in studio.get("players?q=Gone")[1]
     for path in ("players?q=gone", "player?name=gone"):

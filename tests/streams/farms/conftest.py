@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from detector.recording.tracker import track_whole
 from replay.data.playbacks import Tool
 from replay.data.simulator import play
-from streams.farms import reading
-from streams.farms.stage import Farms
+from streams.farms import queries
 from streams.history import tables
 from streams.history.database import Database
+from streams.indexer.farm_stage import Farms
 from streams.messages import decode_alert
 from streams.patterns.catalog import Catalog
 from streams.settings import Connection
@@ -55,7 +55,7 @@ class Game:
 
     def farms(self):
         with self.database.read() as db:
-            return reading.farms(db)
+            return queries.farms(db)
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from replay.data import repetition
 from replay.data.playbacks import cut, in_turn
-from streams.farms import index, reading, tables
+from streams.farms import index, queries, tables
 from streams.farms.metrics import OUTCOMES
-from streams.farms.stage import Farms
-from streams.history.deleting import erase, prune
-from streams.history.reading import History, Where
+from streams.history.queries import History, Where
+from streams.history.retention import erase, prune
+from streams.indexer.farm_stage import Farms
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.settings import Connection
@@ -39,8 +39,8 @@ def test_every_copy_is_alerted_once_and_the_earliest_session_only_linked(game):
         *((f"player-copy-{n}", True, ("emulator",)) for n in range(3)),
     ]
     with game.database.read() as db:
-        assert reading.farm_of(db, "player-copy-1") == reading.farm(db, farm.id) == farm
-        assert reading.farm_of(db, "player-bystander") is None
+        assert queries.farm_of(db, "player-copy-1") == queries.farm(db, farm.id) == farm
+        assert queries.farm_of(db, "player-bystander") is None
     original, copy = game.alerts()[2].evidence["passages"]
     assert (original["session"], copy["session"], copy["partition"]) == ("author", "copy-2", 2)
     assert "author" not in str(game.alerts()[2].evidence["reasons"])

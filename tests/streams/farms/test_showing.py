@@ -5,8 +5,8 @@ import pytest
 
 from detector.errors import TapwatchError
 from streams.commands import farms as command
-from streams.farms.drawing import draw_passages
-from streams.history.reading import History
+from streams.farms.figure import draw_passages
+from streams.history.queries import History
 
 HOSTILE = "<b>\x1b[2J"
 

@@ -3,11 +3,11 @@
 import math
 import time
 
-from streams.history.storing import store
+from streams.erasure.patterns import order_erasure
+from streams.history.store import store
 from streams.history.summary import SessionSummary
 from streams.lanes import Lane
 from streams.messages import Alert, alert_id
-from streams.patterns.erasure import order_erasure
 from streams.patterns.publisher import Publisher
 from tests.streams.fakes import AddingScorer
 

@@ -3,7 +3,6 @@
 import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from pkgutil import resolve_name
 
 import pytest
 import sqlalchemy as sa
@@ -13,12 +12,10 @@ from alembic.runtime.migration import MigrationContext
 from detector.errors import FormatError, TapwatchError
 from streams.history import tables
 from streams.history.database import Database, DatabaseError
-from streams.history.stages import STAGES
+from streams.indexer import stages  # noqa: F401  The stages import the rest of the tables.
 
 
 def test_the_migrations_make_the_tables_that_the_code_describes(database):
-    for name in STAGES:  # Importing a stage describes its tables.
-        resolve_name(name)
     with database.read() as db:
         assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
 

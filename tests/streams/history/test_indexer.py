@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 from detector.errors import FormatError, TapwatchError
 from streams.cli import main
-from streams.history import indexer, outbox
-from streams.history.background import BackgroundIndexer
-from streams.history.indexer import Indexer, catch_up
-from streams.history.opening import find_history, open_database, open_history
-from streams.history.reading import History
+from streams.history.location import open_database
+from streams.history.queries import History
 from streams.history.stages import Stage
+from streams.indexer import loop, outbox
+from streams.indexer.access import find_history, open_history
+from streams.indexer.background import BackgroundIndexer
+from streams.indexer.loop import Indexer, catch_up
 from streams.kafka.topics import prepare_topics
 from tests.streams.history.records import DAY, NOW, alert, forget, summary
 from tests.streams.rig import Rig, eventually
@@ -58,7 +59,7 @@ def test_two_that_read_the_same_records_hand_each_to_the_stages_once(
             )
 
     seen = []
-    monkeypatch.setattr(indexer, "load_stages", lambda connection: [Accusing(connection)])
+    monkeypatch.setattr(loop, "load_stages", lambda connection: [Accusing(connection)])
     with Indexer(settings, database) as late, BackgroundIndexer(settings) as first:
         publish(summary("a"), summary("b"))
         first.drain()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from streams.history import feed, service
-from streams.history.background import BackgroundIndexer
+from streams.indexer import feed, service
+from streams.indexer.background import BackgroundIndexer
 from tests.streams.history.test_service import counts, traffic
 from tests.streams.rig import Rig, eventually
 

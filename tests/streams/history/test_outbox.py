@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from streams.history import outbox
-from streams.history.deleting import erase
-from streams.history.outbox import Relay, flush, put, raise_alerts
+from streams.history.retention import erase
+from streams.indexer import outbox
+from streams.indexer.outbox import Relay, flush, put, raise_alerts
 from streams.kafka.transactions import Record, Writer
 from streams.patterns.records import Erasure, player_hash
 from tests.streams.history.records import alert, index

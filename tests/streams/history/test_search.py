@@ -13,15 +13,15 @@ from replay.data import arena
 from replay.data.simulator import simulate
 from streams.cli import main
 from streams.commands import search as command
-from streams.history import reading
-from streams.history.indexer import catch_up
+from streams.curation.exemptions import exempt
+from streams.history import queries
+from streams.indexer.loop import catch_up
 from streams.lanes import Lane
 from streams.messages import alert_id
 from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import load_scorer
 from streams.producer import PositionProducer, TouchProducer
-from streams.review.players import exempt
 from tests.streams.fakes import END_BONUS, AddingScorer, sketch_of, touches
 from tests.streams.history.records import DAY, NOW, alert, forget, index, summary
 
@@ -134,7 +134,7 @@ def test_a_promoted_pattern_raises_what_it_had_found_in_shadow(rig, database, pu
 
 
 def test_like_finds_the_nearest_sessions_across_pages(database, publisher, search, monkeypatch):
-    monkeypatch.setattr(reading, "PAGE", 3)
+    monkeypatch.setattr(queries, "PAGE", 3)
     index(database, *(played(str(total), total) for total in (900, 0, 480, 100, 500, 700, 550)))
     assert sessions(search("--like", "500", "--most", "3")) == ["480", "550", "700"]
 

@@ -10,17 +10,17 @@ import sqlalchemy as sa
 from replay.harness.postgres import LocalPostgres
 from replay.harness.process import TAPWATCH, Process
 from streams.cli import main
-from streams.farms.stage import Farms
 from streams.history import tables
 from streams.history.database import Database
-from streams.history.reading import History
+from streams.history.queries import History
+from streams.indexer.farm_stage import Farms
 from tests.streams.history.records import alert, summary
 from tests.streams.rig import eventually, get
 
 DYING = """
 import os, sys
 from streams.cli import main
-from streams.history import feed, indexer
+from streams.indexer import feed, loop
 
 def die(*_):
     os.kill(os.getpid(), 9)
@@ -32,7 +32,7 @@ def store(*arguments):
         feed.Feed.report = die
     return batch
 
-real, indexer.store, feed._AT_ONCE = indexer.store, store, 7
+real, loop.store, feed._AT_ONCE = loop.store, store, 7
 main(sys.argv[2:])
 """
 

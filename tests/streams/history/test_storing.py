@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
-from streams.history import deleting, tables
-from streams.history.deleting import erase, keep_for, prune
-from streams.history.reading import History, Where
+from streams.history import retention, tables
+from streams.history.queries import History, Where
+from streams.history.retention import erase, keep_for, prune
 from streams.history.stages import Stage
 from streams.lanes import Lane
 from streams.patterns.records import Erasure, player_hash
@@ -165,7 +165,7 @@ def test_sessions_are_kept_thirty_days_and_alerts_ninety_unless_told(
             pass
         return names(history), sorted(each.alert.session for each in history.alerts())
 
-    monkeypatch.setattr(deleting, "_AT_ONCE", 1)
+    monkeypatch.setattr(retention, "_AT_ONCE", 1)
     for days in (1, 29, 31, 89, 91):
         index(database, *(make(f"{days:02}", time=NOW - days * DAY) for make in (summary, alert)))
     assert ages() == (["01", "29"], ["01", "29", "31", "89"])

@@ -14,7 +14,7 @@ from confluent_kafka.admin import AclBinding
 from detector.errors import TapwatchError
 from streams.kafka.clients import aiokafka_options
 from streams.kafka.lookup import require_pattern_topic
-from streams.kafka.tokens import Tokens
+from streams.kafka.oauth import Tokens
 from streams.settings import Connection, Settings
 from tests.streams.rig import Rig, eventually
 

@@ -6,7 +6,7 @@ from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBat
 from detector.errors import TapwatchError
 from streams.kafka.batches import _Batch
 from streams.kafka.columns import ATTRIBUTES_AT, HEADER_BYTES, Piece, Records
-from streams.kafka.unpacking import Unpacker
+from streams.kafka.decompression import Unpacker
 from streams.messages import MAX_MESSAGE_BYTES
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}

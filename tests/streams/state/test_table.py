@@ -9,7 +9,7 @@ from streams.state import store as store_module
 from streams.state.records import Stamp
 from streams.state.store import Store
 from streams.state.table import SessionTable
-from streams.worker.decoding import decode
+from streams.worker.input.decoder import decode
 from tests.streams.fakes import Totals, fetched, touches
 
 

@@ -12,7 +12,7 @@ from detector.errors import FormatError
 from replay.harness.workers import STEPS
 from streams.kafka.clients import new_reader
 from streams.patterns.publisher import Publisher
-from streams.state import restoring as restoring_module
+from streams.state import recovery
 from streams.state.store import Store
 from tests.streams.fakes import AddingScorer, humans, touches
 from tests.streams.rig import Rig, eventually, get, metric
@@ -166,12 +166,12 @@ def test_a_rebalance_during_a_long_restore_completes(rig, tmp_path, monkeypatch)
         touch_all(rig, 60, worker)
     restoring, joined = threading.Event(), threading.Event()
 
-    class SlowReader(restoring_module.Reader):
+    class SlowReader(recovery.Reader):
         def read(self):
             restoring.set()
             return super().read() if joined.wait(0.05) else []
 
-    monkeypatch.setattr(restoring_module, "Reader", SlowReader)
+    monkeypatch.setattr(recovery, "Reader", SlowReader)
     first, second = (rig.worker(state_dir=tmp_path / name) for name in "ab")
     with first.started():
         assert restoring.wait(120)

@@ -9,7 +9,7 @@ from detector.points import POINT, Action, EventType, are_positions, map_code
 from streams.kafka.columns import Record
 from streams.lanes import Lane
 from streams.messages import MAX_MESSAGE_BYTES, encode_message
-from streams.worker.decoding import decode
+from streams.worker.input.decoder import decode
 from tests.streams.fakes import fetched
 
 TAP = b'{"t": 1712, "x": 311.5, "y": 802, "action": "down"}'

@@ -8,9 +8,9 @@ import pytest
 
 from streams.kafka.columns import Record
 from streams.lanes import Lane
-from streams.worker.decoding import decode, scan
-from streams.worker.parsing import RejectError, parse, points_in, to_array
-from streams.worker.tokens import UNREAD
+from streams.worker.input.decoder import decode, scan
+from streams.worker.input.lexer import UNREAD
+from streams.worker.input.parser import RejectError, parse, points_in, to_array
 from tests.streams.fakes import fetched
 
 TAP = {"t": 1712, "x": 311.5, "y": -802.25, "action": "down"}

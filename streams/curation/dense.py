@@ -1,0 +1,63 @@
+"""Finding a cheat that no pattern knows, as a dense group among sessions that drew no alert."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detector.core.clusters import LEAST_MEMBERS
+from detector.errors import RefusedError
+from streams.curation.discovery import examples_of, group
+from streams.curation.input_tail import Seen
+from streams.curation.references import as_human
+from streams.patterns.heads import AnyScorer
+
+_LEAST_PLAYERS, _MOST_TRIED = 3, 12
+
+
+class Member(NamedTuple):
+    seen: Seen
+    reasons: list[str]
+
+
+def dense_groups(
+    scorer: AnyScorer, reference: Any, sessions: Sequence[Seen], budget: float
+) -> list[list[Member]]:
+    """Groups that a head can tell from ordinary play, each with its most typical member first.
+
+    People cluster too. So a head is fitted to half of a cluster's players, and the cluster counts
+    only if that head flags most of the other half. With no `reference`, the sessions are one.
+    """
+    if len(sessions) < LEAST_MEMBERS:
+        return []
+    if reference is None:
+        with suppress(RefusedError):
+            reference = scorer.open_reference(scorer.encode_reference(map(as_human, sessions)))
+    clusters = group(sessions, scorer.locate([each.play for each in sessions], reference))
+    minorities = [each for each in clusters if 2 * len(each) <= len(sessions)]
+    found = (_confirmed(scorer, reference, each, budget) for each in minorities[:_MOST_TRIED])
+    return [members for members in found if len(members) >= LEAST_MEMBERS]
+
+
+def _confirmed(
+    scorer: AnyScorer, reference: Any, cluster: Sequence[Seen], budget: float
+) -> list[Member]:
+    players = list(dict.fromkeys(each.account for each in cluster))
+    if len(players) < _LEAST_PLAYERS:
+        return []
+    held_out = set(players[1::2])
+    examples = examples_of([each.play for each in cluster if each.account not in held_out])
+    try:
+        head = scorer.fit(examples, reference)
+    except RefusedError:
+        return []
+    others = [each.play for each in cluster if each.account in held_out]
+    # Every cluster that is tried is another chance to pick out the oddest of the people.
+    if scorer.judge(others, {"group": head}, budget / _MOST_TRIED).passed.mean() <= 0.5:
+        return []
+    judgement = scorer.judge([each.play for each in cluster], {"group": head}, budget)
+    flagged = judgement.passed[:, 0]
+    return [
+        Member(cluster[row], judgement.reasons(row, 0)) for row in np.flatnonzero(flagged).tolist()
+    ]

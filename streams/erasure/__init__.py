@@ -1,0 +1,1 @@
+"""The order to forget a player, and its effect on each store."""

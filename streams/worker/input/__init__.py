@@ -1,0 +1,1 @@
+"""Turning the bytes of input messages into points."""
