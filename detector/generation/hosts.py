@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.generation.strokes import Rng, Strokes
+from detector.generation.strokes import Rng, Strokes, on_whole_pixels
 from detector.generation.views import View
 from detector.points import Points, Recording
 
@@ -26,7 +26,7 @@ class Host:
 
     @cached_property
     def _whole_pixels(self) -> bool:
-        return bool(np.nanmax(np.abs(self.recording.points["x"] % 1)) == 0)
+        return on_whole_pixels(self.recording.points)
 
     def play(
         self, count: int, rng: Rng, change: Change | None = None, view: View | None = None

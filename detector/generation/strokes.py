@@ -1,12 +1,13 @@
 """Play as strokes: the form in which it is simulated and altered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 from detector.points import POINT, Action, EventType, Points
 
@@ -88,16 +89,16 @@ class Strokes:
     def firsts(self) -> Indices:
         return np.cumsum(self.counts) - self.counts
 
-    @property
+    @cached_property
     def lasts(self) -> Indices:
         return self.firsts + self.counts - 1
 
-    @property
+    @cached_property
     def ranks(self) -> Indices:
         """[points]: each point's place in its stroke."""
         return np.arange(len(self.owners)) - self.firsts[self.owners]
 
-    @property
+    @cached_property
     def durations(self) -> Reals:
         return self.t[self.lasts]
 
@@ -106,15 +107,54 @@ class Strokes:
         """[strokes]: the time from each stroke's end to the next one's start."""
         return np.append(np.diff(self.starts) - self.durations[:-1], 300.0)
 
-    @property
+    @cached_property
     def phase(self) -> Reals:
         """[points]: the share of its stroke's time that has passed."""
         return self.t / np.maximum(self.durations, 1e-9)[self.owners]
 
-    @property
+    @cached_property
     def arc(self) -> Reals:
         """[points]: the distance travelled within the stroke."""
         return self.accumulate(np.abs(np.diff(self.xy, prepend=0)))
+
+    @cached_property
+    def progress(self) -> Reals:
+        """[points]: the share of its stroke's length that is behind."""
+        return self.arc / np.maximum(self.lengths, 1e-9)[self.owners]
+
+    @property
+    def lengths(self) -> Reals:
+        return self.arc[self.lasts]
+
+    @property
+    def origins(self) -> NDArray[np.complex128]:
+        return self.xy[self.firsts]
+
+    @property
+    def chords(self) -> NDArray[np.complex128]:
+        """[strokes]: the way from each one's first point to its last."""
+        return self.xy[self.lasts] - self.origins
+
+    @property
+    def offsets(self) -> NDArray[np.complex128]:
+        """[points]: the way from its stroke's first point."""
+        return self.xy - self.origins[self.owners]
+
+    @property
+    def steps(self) -> NDArray[np.complex128]:
+        """[points]: the way from the point before, within a stroke."""
+        return np.asarray(np.diff(self.xy, prepend=0) * (self.ranks > 0))
+
+    @property
+    def clock(self) -> Reals:
+        """[points]: the time on the session's clock."""
+        return self.starts[self.owners] + self.t
+
+    @cached_property
+    def period(self) -> float:
+        """The usual time between two points of a stroke."""
+        steps = np.diff(self.t)
+        return max(float(np.median(steps[steps > 0])), 2.0) if (steps > 0).any() else 16.0
 
     @property
     def presses(self) -> Self:
@@ -122,7 +162,7 @@ class Strokes:
         pressed = np.flatnonzero(self.contacts["pressed"])
         return self.take(pressed) if len(pressed) >= len(self) / 4 else self
 
-    @property
+    @cached_property
     def spread(self) -> float:
         """The size of the play area."""
         return float(np.std(self.xy)) or 100.0
@@ -143,6 +183,41 @@ class Strokes:
         rows = np.arange(counts.sum()) + shifts.repeat(counts)
         starts, contacts = self.starts[strokes], self.contacts[strokes]
         return type(self)(starts, counts, self.t[rows], self.xy[rows], contacts)
+
+    def repeated(self, times: np.ndarray) -> Self:
+        """Each point `times` [points] over. Every stroke must keep at least one."""
+        counts = np.add.reduceat(times.astype(np.int64), self.firsts)
+        new = replace(self, counts=counts, t=self.t.repeat(times), xy=self.xy.repeat(times))
+        return new.stamped(new.clock)
+
+    def thinned(self, kept: np.ndarray) -> Self:
+        """Only the `kept` [points], and the ends of every stroke."""
+        return self.repeated(
+            kept | (self.ranks == 0) | (self.ranks == self.counts[self.owners] - 1)
+        )
+
+    def split(self, begins: np.ndarray) -> Self:
+        """A further stroke begins at each of these [points], as if the finger had been lifted."""
+        firsts = np.flatnonzero(begins | (self.ranks == 0))
+        counts, contacts = np.diff(firsts, append=len(self.t)), self.contacts[self.owners[firsts]]
+        return type(self)(
+            self.starts[self.owners[firsts]], counts, self.t, self.xy, contacts
+        ).stamped(self.clock)
+
+    def stamped(self, clock: Reals) -> Self:
+        """The same points at these times [points] of the session's clock."""
+        starts = clock[self.firsts]
+        return replace(self, starts=starts, t=np.maximum(clock - starts[self.owners], 0))
+
+    def shaped(self, offsets: np.ndarray) -> Self:
+        """The same strokes with other `offsets` [points] from where they begin."""
+        return replace(self, xy=self.origins[self.owners] + offsets)
+
+    def lasting(self, durations: Reals) -> Self:
+        """The same paths and pauses in other times. A tap gains no points by that."""
+        if self.counts.mean() > 3:
+            return self.resampled(self.period, durations)
+        return replace(self, t=self.phase * durations[self.owners]).with_pauses(self.pauses)
 
     def in_order(self) -> Self:
         return self.take(np.argsort(self.starts, kind="stable"))
@@ -165,7 +240,7 @@ class Strokes:
     def as_taps(self, holds: Reals) -> Self:
         """Only where and when each stroke began."""
         taps = self.sampled(self.starts, holds, holds.max() + 1)
-        return taps.moved(self.xy[self.firsts])
+        return taps.moved(self.origins)
 
     def then(self, later: Self, pause: float) -> Self:
         shift = (self.starts + self.durations).max() + pause - later.starts[0]
@@ -174,7 +249,7 @@ class Strokes:
     def points(self, *, typed: bool = False, hover: bool = False) -> Points:
         """Emit with `down` and `up`; or as NetEase's typed events; or as a mouse's bare moves."""
         points = np.zeros(len(self.t), POINT)
-        points["t"] = np.rint(self.starts[self.owners] + self.t)
+        points["t"] = np.rint(self.clock)
         points["x"], points["y"] = self.xy.real, self.xy.imag
         points["action"] = Action.MOVE
         if hover:
@@ -204,12 +279,28 @@ class Strokes:
     def _types(self) -> Indices:
         repeats = self.xy[self.lasts] == self.xy[self.lasts - 1]
         rules = {
-            EventType.CLICK: self.arc[self.lasts] == 0,
+            EventType.CLICK: self.lengths == 0,
             EventType.DOWN_UP: self.counts == 2,
             EventType.DOWN_CLICK_UP: repeats & (self.counts == 3),
             EventType.DRAG_CLICK: repeats,
         }
         return np.select(list(rules.values()), list(rules), EventType.DRAG)
+
+
+Transform = Callable[[Strokes, Rng, Rng], Strokes]
+"""An operator of either grammar. Its first generator draws the settings, which are the same in each
+session of a family. The second differs between sessions."""
+
+
+def on_whole_pixels(points: Points) -> bool:
+    return not (points["x"] % 1 > 0).any()
+
+
+def wander(count: int, memory: float, rng: Rng) -> NDArray[np.complex128]:
+    """Noise like `scatter`, of which each value keeps this share of the one before."""
+    noise, gain = scatter(rng, count), np.sqrt(1 - memory**2)
+    noise[:1] /= gain
+    return np.asarray(lfilter([gain], [1, -memory], noise))
 
 
 def scatter(rng: Rng, count: int) -> NDArray[np.complex128]:

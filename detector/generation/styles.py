@@ -43,7 +43,7 @@ class Style:
     def apply(self, strokes: Strokes) -> Strokes:
         pauses, phase, owners = strokes.pauses, strokes.phase, strokes.owners
         hovers = not strokes.contacts["pressed"].all() and strokes.contacts["pressed"].mean() > 0.25
-        start, end = strokes.xy[strokes.firsts][owners], strokes.xy[strokes.lasts][owners]
+        start, end = strokes.origins[owners], strokes.xy[strokes.lasts][owners]
         heading = np.exp(1j * np.angle(end - start))
         own = (strokes.xy - start) / heading
         size = 1 if hovers else self.size  # A mouse must still arrive where it clicks.
@@ -52,16 +52,10 @@ class Style:
         if not hovers:
             middle = (self.kept[0] <= phase) & (phase <= self.kept[1])
             enough = np.bincount(owners, middle, len(strokes)) >= 5
-            shaped = _keeping(shaped, middle | ~enough[owners])
+            shaped = shaped.repeated(middle | ~enough[owners])
             shaped = _reversed(shaped) if self.backwards else shaped
         shaped = shaped.with_pauses(pauses * self.pauses)
         return shaped if hovers or self.joined == 1 else _joined(shaped, self.joined)
-
-
-def _keeping(strokes: Strokes, kept: np.ndarray) -> Strokes:
-    counts = np.bincount(strokes.owners[kept], minlength=len(strokes))
-    cut = replace(strokes, counts=counts, t=strokes.t[kept], xy=strokes.xy[kept])
-    return replace(cut, t=cut.t - cut.t[cut.firsts][cut.owners])
 
 
 def _reversed(strokes: Strokes) -> Strokes:
@@ -74,7 +68,7 @@ def _reversed(strokes: Strokes) -> Strokes:
 def _joined(strokes: Strokes, count: int) -> Strokes:
     """Each stroke goes on from the last one's end, and every other one leads back."""
     numbers = np.arange(len(strokes))
-    begins, chords = numbers % count == 0, strokes.xy - strokes.xy[strokes.firsts][strokes.owners]
+    begins, chords = numbers % count == 0, strokes.offsets
     steps = (
         np.diff(chords, prepend=0) * (strokes.ranks > 0) * (-1) ** (numbers % count)[strokes.owners]
     )
@@ -82,4 +76,4 @@ def _joined(strokes: Strokes, count: int) -> Strokes:
     counts = np.add.reduceat(strokes.counts, numbers[begins])
     long = Strokes(strokes.starts[begins], counts, frames, steps)
     long = replace(long, t=long.accumulate(frames), xy=long.accumulate(steps))
-    return long.moved(strokes.xy[strokes.firsts][begins]).with_pauses(strokes.pauses[begins])
+    return long.moved(strokes.origins[begins]).with_pauses(strokes.pauses[begins])

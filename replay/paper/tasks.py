@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from detector.generation.cheats.families import draw_family
-from detector.generation.honest.clients import Client
-from detector.generation.honest.idlers import idle_tapping
+from detector.generation.honest.variety import draw_variety
 from detector.generation.strokes import Rng
 from detector.points import HUMAN, Points
 from detector.touch.network.tasks import HUMANS, ODD_HUMANS
@@ -76,10 +75,8 @@ def few_patterns(
 
 def _human(game: Game, rng: Rng) -> Points:
     """As in Tapwatch's training, some have a client or a habit that the other players lack."""
-    odd = rng.random() < ODD_HUMANS / HUMANS
-    idles = odd and rng.random() < 1 / 3
-    client = Client.draw(rng) if odd and not idles else game.client(rng)
-    return game.session(game.host(rng), client, rng, idle_tapping if idles else None)
+    client = draw_variety(rng) if rng.random() < ODD_HUMANS / HUMANS else game.client(rng)
+    return game.session(game.host(rng), client, rng)
 
 
 def _generated(game: Game, rng: Rng) -> _Play:

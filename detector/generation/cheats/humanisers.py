@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from detector.generation.cheats.motion import in_chord, usual_period
+from detector.generation.cheats.motion import in_chord
 from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 
 
@@ -38,14 +38,14 @@ def _shaken(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 
 def _on_either_clock(strokes: Strokes, settings: Rng) -> Strokes:
     """On the person's own clock, or at a steady rate with no rests."""
-    period = min(usual_period(strokes), 50.0)
+    period = min(strokes.period, 50.0)
     return strokes if settings.random() < 0.65 else strokes.resampled(period)
 
 
 def _only_moves(original: Strokes, redrawn: Strokes) -> Strokes:
     """Where the pointer also hovers, a tool draws the way to each click and leaves the click."""
     pressed = original.contacts["pressed"]
-    clicks = pressed & (original.arc[original.lasts] < 0.05 * original.spread)
+    clicks = pressed & (original.lengths < 0.05 * original.spread)
     drawn = replace(redrawn, starts=original.starts).take(np.flatnonzero(~clicks))
     return Strokes.merge([original.take(np.flatnonzero(clicks)), drawn])
 
@@ -54,7 +54,7 @@ def curved(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A Bezier curve through random knots, with easing and noise."""
     paths = _on_either_clock(strokes, settings)
     u, degree = _eased(paths, settings, rng), int(settings.choice([2, 3, 3, 3, 4, 5]))
-    start, end = paths.xy[paths.firsts], paths.xy[paths.lasts]
+    start, end = paths.origins, paths.xy[paths.lasts]
     in_box, stray = settings.random() < 0.5, log_uniform(settings, 0.05, 0.5)
     xy = (1 - u) ** degree * start[paths.owners] + u**degree * end[paths.owners]
     for k in range(1, degree):

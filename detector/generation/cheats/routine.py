@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.generation.cheats.motion import usual_period
 from detector.generation.strokes import Indices, Reals, Rng, Strokes, box, log_uniform, scatter
 
 
@@ -26,7 +25,7 @@ def _jittered(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 
 
 def landed(strokes: Strokes, places: np.ndarray) -> Strokes:
-    return strokes.moved(places - strokes.xy[strokes.firsts])
+    return strokes.moved(places - strokes.origins)
 
 
 def _replayed(strokes: Strokes, order: Indices, settings: Rng, rng: Rng) -> Strokes:
@@ -50,20 +49,9 @@ def fixed_interval(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     return strokes.with_pauses(np.maximum(intervals - strokes.durations, 10))
 
 
-def fixed_duration(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
-    durations = _timer(float(np.median(strokes.durations)) + 20, len(strokes), settings, rng)
-    return strokes.resampled(usual_period(strokes), durations)
-
-
 def hurried(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     longest = min(log_uniform(settings, 5, 80), 0.3 * usual_pause(strokes))
     return strokes.with_pauses(rng.uniform(1, 1 + longest, len(strokes)))
-
-
-def time_warp(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
-    """A speed hack: a person plays, and the game's clock runs fast or slow."""
-    factor = (settings.uniform(1.25, 2) * rng.uniform(0.92, 1.08)) ** settings.choice([-1, 1])
-    return replace(strokes, starts=strokes.starts * factor, t=strokes.t * factor)
 
 
 def bursts(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
@@ -74,7 +62,7 @@ def bursts(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 
 def targets(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Each stroke begins on the nearest of a few spots."""
-    starts = strokes.xy[strokes.firsts]
+    starts = strokes.origins
     spots = rng.choice(starts, settings.integers(3, 9))
     places = spots[abs(starts[:, None] - spots).argmin(1)]
     return landed(
@@ -104,7 +92,7 @@ def one_shape(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     model = np.argsort(strokes.counts)[int(0.7 * len(strokes))]
     copies = strokes.take(np.full(len(strokes), model)).with_pauses(strokes.pauses)
     turns = np.exp(log_uniform(settings, 0.02, 0.6) * scatter(rng, len(strokes)))
-    return landed(replace(copies, xy=copies.xy * turns[copies.owners]), strokes.xy[strokes.firsts])
+    return landed(replace(copies, xy=copies.xy * turns[copies.owners]), strokes.origins)
 
 
 def drifting_loop(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
@@ -112,3 +100,31 @@ def drifting_loop(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     rounds, order = np.divmod(np.arange(len(strokes)), _loop_length(strokes, settings, rng))
     shifts = settings.uniform(0.1, 0.5) * strokes.spread * scatter(rng, len(strokes))
     return _replayed(strokes, order, settings, rng).moved(shifts[rounds])
+
+
+def stuttering(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """Each of the hand's strokes is sent several times, as by a turbo button."""
+    times = settings.integers(2, 6)
+    order = np.arange(len(strokes)) // times
+    again = np.arange(len(strokes)) % times < times - 1
+    quick = _timer(
+        min(usual_pause(strokes), log_uniform(settings, 30, 300)), len(order), settings, rng
+    )
+    copies = strokes.take(order).with_pauses(np.where(again, quick, strokes.pauses[order]))
+    return _jittered(copies, settings, rng)
+
+
+def reordered(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """Real strokes are drawn at random, so that none leads on from the one before."""
+    order = rng.choice(len(strokes), len(strokes), replace=settings.random() < 0.5)
+    return _replayed(strokes, order, settings, rng)
+
+
+def orbiting(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """Strokes land along a circle, a line or a Lissajous figure."""
+    turns = settings.uniform(0.1, 2.5) * np.arange(len(strokes))
+    figure = np.cos(turns) + 1j * np.sin(
+        turns * settings.choice([1, 1, 0, settings.uniform(0.3, 2)])
+    )
+    size = log_uniform(settings, 0.03, 1) * strokes.spread
+    return _jittered(landed(strokes, strokes.xy[0] + size * figure), settings, rng)

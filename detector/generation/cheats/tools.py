@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.generation.cheats.motion import usual_period
 from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
 
 
@@ -75,7 +74,7 @@ def _taps(strokes: Strokes, places: np.ndarray, delays: Reals, settings: Rng, rn
     holds = _holds(count, settings, rng)
     intervals = holds + delays if settings.random() < 0.6 else np.maximum(delays, holds + 5)
     slides = settings.choice(3, p=[0.65, 0.2, 0.15])
-    period = (1e5, 0.6 * float(np.median(holds)) + 1, max(usual_period(strokes) % 40, 8))[slides]
+    period = (1e5, 0.6 * float(np.median(holds)) + 1, max(strokes.period % 40, 8))[slides]
     taps = Strokes.sampled(np.cumsum(intervals) - intervals, holds, period)
     if slides:
         pixel = strokes.spread / 200 * settings.choice([1, 1, 2, 3])
@@ -89,11 +88,22 @@ def _taps(strokes: Strokes, places: np.ndarray, delays: Reals, settings: Rng, rn
 
 def _buttons(strokes: Strokes, count: int, rng: Rng) -> np.ndarray:
     presses = strokes.presses
-    return np.asarray(rng.choice(presses.xy[presses.firsts], count))
+    return np.asarray(rng.choice(presses.origins, count))
 
 
 def _delays(strokes: Strokes, count: int, settings: Rng, rng: Rng) -> Reals:
     return _with_breaks(_times(_pace(strokes, settings, rng), count, settings, rng), settings, rng)
+
+
+def metronome(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """Taps one pixel, exact to the millisecond, at any rate and with any hold."""
+    interval = np.rint(log_uniform(settings, 2, 30_000))
+    rounded = float(f"{interval:.1g}") if settings.random() < 0.6 else interval
+    hold = np.rint(min(settings.choice([0, 1, 10, 30, 50, 100, 300]), 0.8 * rounded))
+    taps = Strokes.sampled(
+        rounded * np.arange(len(strokes)), np.full(len(strokes), hold + 0.01), 1e5
+    )
+    return taps.moved(_buttons(strokes, 1, rng).repeat(len(strokes)))
 
 
 def clicker(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
@@ -105,7 +115,7 @@ def clicker(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 def tap_bot(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Taps what the person tapped, or some buttons in any order, at its own times."""
     presses, count = strokes.presses, len(strokes)
-    own = np.resize(presses.xy[presses.firsts], count) if len(presses) == count else None
+    own = np.resize(presses.origins, count) if len(presses) == count else None
     chosen = rng.choice(_buttons(strokes, int(log_uniform(settings, 2, 60)), rng), count)
     places = own if settings.random() < 0.6 and own is not None else chosen
     return _taps(strokes, places, _delays(strokes, count, settings, rng), settings, rng)
@@ -123,7 +133,7 @@ def polling_bot(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     reading = poll * log_uniform(settings, 0.003, 0.12) * np.sqrt(polls) * rng.normal(size=count)
     delays = polls * poll + reading + _times(log_uniform(settings, 5, 400), count, settings, rng)
     buttons = _buttons(strokes, int(log_uniform(settings, 2, 40)), rng)
-    wanted = np.resize(strokes.presses.xy[strokes.presses.firsts], count)
+    wanted = np.resize(strokes.presses.origins, count)
     places = buttons[abs(wanted[:, None] - buttons).argmin(1)]
     return _taps(strokes, places, np.maximum(delays, 20), settings, rng)
 
@@ -153,11 +163,11 @@ def tap_script(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 def swipe_bot(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Swipes like a few of the person's, straight or bowed, with random ends and times."""
     count, presses = len(strokes), strokes.presses
-    chords = presses.xy[presses.lasts] - presses.xy[presses.firsts]
+    chords = presses.chords
     longest = np.argsort(-abs(chords))[: max(len(chords) // 2, 1)]
     models = np.resize(rng.choice(longest, settings.integers(1, 7)), count)
     durations = _times(log_uniform(settings, 100, 900), count, settings, rng)
-    swipes = Strokes.sampled(np.zeros(count), durations, usual_period(strokes))
+    swipes = Strokes.sampled(np.zeros(count), durations, strokes.period)
     u = (
         swipes.phase
         if settings.random() < 0.6
@@ -168,13 +178,13 @@ def swipe_bot(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     chords = np.where(abs(chords) < 0.1 * strokes.spread, made_up, chords)
     ends = chords[models] + _misses(strokes, count, settings, rng)
     swipes = replace(swipes, xy=ends[swipes.owners] * (u + 1j * bows * u * (1 - u)))
-    places = presses.xy[presses.firsts][models] + _misses(strokes, count, settings, rng)
+    places = presses.origins[models] + _misses(strokes, count, settings, rng)
     return swipes.moved(places).with_pauses(_delays(strokes, count, settings, rng))
 
 
 def key_mapper(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A person presses keys. Each is a tap on its own spot, or tilts a stick one of eight ways."""
-    keys, starts = _buttons(strokes, int(settings.integers(3, 12)), rng), strokes.xy[strokes.firsts]
+    keys, starts = _buttons(strokes, int(settings.integers(3, 12)), rng), strokes.origins
     places = keys[abs(starts[:, None] - keys).argmin(1)]
     away = strokes.xy - starts[strokes.owners]
     steers = np.maximum.reduceat(abs(away), strokes.firsts) > 0.15 * strokes.spread

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
 
-from detector.generation.strokes import Reals, Rng, Strokes, log_uniform, scatter
+from detector.generation.strokes import Reals, Rng, Strokes, log_uniform, scatter, wander
 
 
-def idle_tapping(strokes: Strokes, rng: Rng) -> Strokes:
+def idle_tapping(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Taps on one button, with a still mouse or a finger, mostly in the person's own rhythm."""
     presses = strokes.presses
     if rng.random() < 0.75 and len(presses) >= 20:
@@ -32,7 +31,7 @@ def rolls(count: int, spread: float, rng: Rng) -> np.ndarray:
 def _simulated_rhythm(count: int, rng: Rng) -> tuple[Reals, Reals]:
     """Fast, even tapping. The tempo wanders, a late tap shortens the next gap, and some slip."""
     beat, variation = log_uniform(rng, 130, 500), rng.uniform(0.05, 0.16)
-    tempo = np.exp(_wander(count, rng.uniform(0.8, 0.97), rng).real * rng.uniform(0.05, 0.15))
+    tempo = np.exp(wander(count, rng.uniform(0.8, 0.97), rng).real * rng.uniform(0.05, 0.15))
     slips = (rng.random(count) < rng.uniform(0.01, 0.06)) * rng.lognormal(0.3, 1, count)
     intervals = beat * (tempo * rng.lognormal(0, variation, count) + slips)
     starts = np.cumsum(intervals) + 0.5 * variation * beat * rng.normal(size=count)
@@ -49,9 +48,5 @@ def _places(count: int, spread: float, rng: Rng) -> np.ndarray:
     if style < 0.65:  # The mouse is nudged now and then, or moved to another button.
         nudges = rng.random(count) < log_uniform(rng, 0.01, 0.4)
         return np.cumsum(nudges * scatter(rng, count)) * spread * log_uniform(rng, 0.003, 0.3)
-    misses = scatter(rng, count) + rng.uniform(0, 1.5) * _wander(count, 0.9, rng)
+    misses = scatter(rng, count) + rng.uniform(0, 1.5) * wander(count, 0.9, rng)
     return np.asarray(misses * spread * log_uniform(rng, 0.01, 0.1))
-
-
-def _wander(count: int, memory: float, rng: Rng) -> np.ndarray:
-    return np.asarray(lfilter([np.sqrt(1 - memory**2)], [1, -memory], scatter(rng, count)))
