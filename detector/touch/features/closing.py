@@ -19,6 +19,7 @@ from detector.touch.features.faults import (
     CANCELLED,
     CLOCK_STEP,
     FAULTS,
+    LATE_MOVE,
     REPEATED,
     TOO_MANY,
     is_resent,
@@ -37,6 +38,8 @@ SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS = 200.0, 1000.0
 STEP_BACK_MS = 100.0
 """A clock that steps back further than this breaks the event."""
 REST_MS = 100.0
+LATE_MOVE_MS = 4.0
+"""A press where the pointer last was takes the place of a move that follows this soon."""
 
 _NO_ACTION, _DOWN, _MOVE, _UP, _CANCEL = map(int, Action)
 _NO_TYPE, _CLICK, _DOWN_UP, _DOWN_CLICK_UP, _DRAG, _DRAG_CLICK = map(int, EventType)
@@ -45,7 +48,7 @@ _POINTER = np.dtype(
     [("id", "i8")]
     + [(name, "f8") for name in ("t0", "x0", "y0", "t", "x", "y")]
     + [("elapsed", "f4"), ("count", "i2")]
-    + [(name, "u1") for name in ("used", "held", "type", "continued", "twinned")],
+    + [(name, "u1") for name in ("used", "held", "type", "continued", "twinned", "stale")],
     align=True,
 )
 OPEN_EVENTS = np.dtype(
@@ -172,6 +175,8 @@ def _take(state: Any, point: Any, out: Any) -> None:
     drags = point.action == _MOVE or (point.action == _NO_ACTION and _is_drag(point.type))
     if follows and drags and point.x == pointer.x and point.y == pointer.y:
         return  # A resting finger leaves no trace, whether or not it repeats its position.
+    if point.action == _MOVE and _repair(state, pointer, point, out[3]):
+        return
     note_spacing(state, point, pointer, follows, drags)
     state.t = point.t
     _close_stale(state, finger, point.t, out)
@@ -184,12 +189,31 @@ def _take(state: Any, point: Any, out: Any) -> None:
     _make_room(state, finger, point, out)
     pointer.held = point.action == _DOWN or (follows and pointer.held)
     pointer.id, pointer.used, pointer.twinned = point.pointer, True, False
+    pointer.stale = point.action == _DOWN and point.x == pointer.x and point.y == pointer.y
     if point.type != _NO_TYPE or not pointer.count:
         pointer.type = point.type
     _append(state, finger, point.t, point.x, point.y, out[4])
     if point.action == _UP or _is_complete(pointer, point):
         _close(state, finger, out)
         pointer.used = point.action == _DOWN
+
+
+@inlined
+def _repair(state: Any, pointer: Any, move: Any, faults: Any) -> bool:
+    """Take in a move that only tells where its press was, or that echoes a lift."""
+    if pointer.used:
+        late = pointer.stale and pointer.count == 1 and 0 <= move.t - pointer.t <= LATE_MOVE_MS
+        if late:
+            pointer.x0, pointer.y0, pointer.x, pointer.y = move.x, move.y, move.x, move.y
+            pointer.stale = False
+            faults[LATE_MOVE] += 1
+        return bool(late)
+    for finger in range(state.fingers):
+        lifted = state.pointers[finger]
+        if lifted.id == move.pointer and lifted.held and lifted.x == move.x and lifted.y == move.y:
+            faults[REPEATED] += 1
+            return True
+    return False
 
 
 @kernel

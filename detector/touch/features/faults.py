@@ -14,8 +14,15 @@ MAX_COORDINATE, MAX_TIME = 1e9, 1e20
 TWIN_MS = 20.0
 """An engine that reports a touch as a finger and as a mouse does so within a frame."""
 
-FAULTS = ("bad_number", "repeated_point", "clock_step", "too_many_pointers", "cancelled_tap")
-_BAD_NUMBER, REPEATED, CLOCK_STEP, TOO_MANY, CANCELLED = range(len(FAULTS))
+FAULTS = (
+    "bad_number",
+    "repeated_point",
+    "clock_step",
+    "too_many_pointers",
+    "cancelled_tap",
+    "late_move",
+)
+_BAD_NUMBER, REPEATED, CLOCK_STEP, TOO_MANY, CANCELLED, LATE_MOVE = range(len(FAULTS))
 _DOWN, _UP, _CANCEL = map(int, (Action.DOWN, Action.UP, Action.CANCEL))
 
 

@@ -12,11 +12,13 @@ from detector.points import Points
 from detector.touch.features.closing import OPEN_EVENTS, close_events
 from detector.touch.features.context import CONTEXT, describe_context
 from detector.touch.features.filling import RECENT_EVENTS, TRACE, WINDOW, Filled, fill_windows
+from detector.touch.features.likeness import LIKENESS, describe_likeness
 from detector.touch.features.series import describe_series
 from detector.touch.features.shapes import CADENCE, CHANNELS, SHAPE, STEPS, WIDTH, unpack_measures
 
-FEATURES = (*SHAPE, *CADENCE, *(f"{name}_in_context" for name in CONTEXT))
+FEATURES = (*SHAPE, *CADENCE, *(f"{name}_in_context" for name in CONTEXT), *LIKENESS)
 """What is measured of each event. Model files name these, so none may change its meaning."""
+_IN_CONTEXT = slice(len(SHAPE) + len(CADENCE), len(FEATURES) - len(LIKENESS))
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,16 @@ def describe_windows(filled: Filled) -> Windows:
     """The windows of the fresh looks."""
     fresh = filled.looks["fresh"]
     traces, measures = filled.traces[fresh], filled.measures[fresh].reshape(-1, WIDTH)
-    paths = np.empty((len(measures), STEPS * CHANNELS), np.float32)
-    features = np.empty((len(measures), len(FEATURES)), np.float32)
-    unpack_measures(measures, paths, features)
-    features[:, -len(CONTEXT) :] = describe_context(traces).reshape(-1, len(CONTEXT))
+    paths = np.empty((len(traces), WINDOW, STEPS * CHANNELS), np.float32)
+    features = np.empty((len(traces), WINDOW, len(FEATURES)), np.float32)
+    unpack_measures(
+        measures, paths.reshape(-1, STEPS * CHANNELS), features.reshape(-1, len(FEATURES))
+    )
+    features[..., _IN_CONTEXT] = describe_context(traces)
+    features[..., _IN_CONTEXT.stop :] = describe_likeness(paths, traces)
     return Windows(
-        paths.reshape(-1, WINDOW, STEPS * CHANNELS),
-        features.reshape(-1, WINDOW, len(FEATURES)),
+        paths,
+        features,
         traces[:, -WINDOW:, TRACE.index("type")].astype(np.uint8),
         describe_series(traces),
     )
