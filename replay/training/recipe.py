@@ -15,7 +15,6 @@ from detector.errors import TapwatchError
 from detector.generation.hosts import LEAST_STROKES, hosts_of
 from detector.points import HUMAN, Recording, player_key
 from detector.touch.network.export import export_network
-from detector.touch.network.metric_training import train_metric
 from detector.touch.network.model import Model
 from detector.touch.network.runtime import Network
 from detector.touch.network.tasks import Task
@@ -25,9 +24,7 @@ from replay.data.splits import split_players
 from replay.playback.terminal import Terminal
 from replay.training.tasks import Source, any_human, draw_task, known_cheat
 
-STEPS_A_TASK, STEPS_A_METRIC_STEP = 4, 3
-_METRIC_SHARE = 0.2
-"""These tasks are kept from the encoder, so that the metric meets cheats that are new to it."""
+STEPS_A_TASK = 2
 _SHIPPED_HUMANS, _SHIPPED_EXAMPLES = 800, 250
 _LINES = 20
 """How many lines of progress a log gets."""
@@ -59,14 +56,11 @@ def train_model(
             tasks.append(task)
             show(len(tasks))
     with _reporting(terminal, "Encoder", steps) as report:
-        kept = max(int(_METRIC_SHARE * len(tasks)), 1)
-        encoder = train_encoder(tasks[kept:], steps, seed, report)
-    with _reporting(terminal, "Metric", fewer := steps // STEPS_A_METRIC_STEP) as report:
-        metric = train_metric(encoder, tasks[:kept], fewer, seed, report)
+        encoder = train_encoder(tasks, steps, seed, report)
     notes = {"sets": [path.name for path in sets], "steps": steps, "seed": seed}
     notes |= {"trained": sorted(map(player_key, trained)), "tuned": sorted(map(player_key, tuned))}
     with terminal.progress("Encoding the shipped patterns"):
-        return complete(export_network(encoder, metric), sources, seed, notes)
+        return complete(export_network(encoder), sources, seed, notes)
 
 
 def split_source(sessions: Sequence[Recording], share: float) -> tuple[Source, set[str], set[str]]:

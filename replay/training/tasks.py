@@ -1,13 +1,14 @@
 """Training's tasks. Each is a made-up game, with its humans and several families of cheats."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from detector.generation.cheats.families import RESERVED, Transform, draw_family, has_paths
+from detector.generation.cheats.families import Trait, draw_family, has_paths
 from detector.generation.honest.clients import Client
 from detector.generation.honest.idlers import idle_tapping
+from detector.generation.honest.variety import Variety, draw_variety
 from detector.generation.hosts import Change, Host
 from detector.generation.strokes import Rng
 from detector.generation.views import View
@@ -34,17 +35,19 @@ class Source:
 class Game:
     source: Source
     view: View
-    clients: Sequence[Client]
+    clients: Sequence[Variety]
     """Those that most of its players use."""
 
     @classmethod
     def draw(cls, sources: Sequence[Source], rng: Rng) -> "Game":
         """Sets with more players are drawn more often, though not in proportion."""
         weights = np.array([len({h.recording.player for h in s.hosts}) for s in sources]) ** 0.2
-        clients = [Client.draw(rng) if rng.random() < 0.35 else Client() for _ in range(3)]
+        clients = [
+            draw_variety(rng, people=False) if rng.random() < 0.35 else Variety() for _ in range(3)
+        ]
         clients = clients[: rng.integers(1, 4)]
         if not sources or rng.random() < _SIMULATED_SHARE:
-            return cls(Source(), View(typed=rng.random() < 0.6), [Client()])
+            return cls(Source(), View(typed=rng.random() < 0.6), [Variety()])
         source = sources[rng.choice(len(sources), p=weights / weights.sum())]
         sparse = np.mean(source.hosts[0].strokes.counts >= 4) < 0.2
         return cls(source, View.draw(rng, sparse=bool(sparse)), clients)
@@ -55,10 +58,12 @@ class Game:
         points = play(HUMAN, _length(rng), rng).points(typed=self.view.typed)
         return Host(Recording("", str(rng.random()), HUMAN, points))
 
-    def client(self, rng: Rng) -> Client:
+    def client(self, rng: Rng) -> Variety:
         return self.clients[int(rng.integers(len(self.clients)))]
 
-    def session(self, host: Host, client: Client, rng: Rng, change: Change | None = None) -> Points:
+    def session(
+        self, host: Host, client: Variety, rng: Rng, change: Change | None = None
+    ) -> Points:
         """Some honest sessions come untouched, with all the faults of their recording."""
         untouched = not change and replace(self.view, pixels=0) == View() and rng.random() < 0.4
         if untouched:
@@ -66,7 +71,11 @@ class Game:
         return client.record(host.play(_length(rng), rng, change, self.view), rng)
 
     def has_paths(self, rng: Rng) -> bool:
-        if self.view.taps or self.view.period > 100 or any(c.ends_only for c in self.clients):
+        if (
+            self.view.taps
+            or self.view.period > 100
+            or any(c.client.ends_only for c in self.clients)
+        ):
             return False
         return has_paths([self.host(rng).strokes for _ in range(6)])
 
@@ -83,8 +92,8 @@ def _stretch(points: Points, rng: Rng) -> Points:
 def any_human(sources: Sequence[Source], rng: Rng) -> Points:
     """A human of any game, on any client."""
     game = Game.draw(sources, rng)
-    client = Client.draw(rng) if rng.random() < 0.3 else game.client(rng)
-    return game.session(game.host(rng), client, rng, idle_tapping if rng.random() < 0.1 else None)
+    client = draw_variety(rng) if rng.random() < 0.4 else game.client(rng)
+    return game.session(game.host(rng), client, rng)
 
 
 def known_cheat(sources: Sequence[Source], pattern: str, rng: Rng) -> Points:
@@ -105,46 +114,47 @@ def _simulated_cheat(pattern: str, rng: Rng) -> Points:
     return strokes.points(typed=period > 100 and rng.random() < 0.75)
 
 
-def draw_task(
-    sources: Sequence[Source], seed: Sequence[int], without: Collection[Transform] = RESERVED
-) -> Task:
+def draw_task(sources: Sequence[Source], seed: Sequence[int]) -> Task:
     rng = np.random.default_rng(seed)
     game = Game.draw(sources, rng)
-    hosts, odd = [game.host(rng) for _ in range(HUMANS)], [Client.draw(rng) for _ in range(4)]
-    odd[0] = replace(
-        odd[0] if rng.random() < 0.3 else Client(), clock_step=rng.choice(_COARSEST_MS)
+    hosts, odd = (
+        [game.host(rng) for _ in range(HUMANS)],
+        [draw_variety(rng) for _ in range(ODD_HUMANS)],
     )
-    sessions = [game.session(host, game.client(rng), rng) for host in hosts[:-ODD_HUMANS]]
-    for number, host in enumerate(hosts[-ODD_HUMANS:]):
-        idles = number < ODD_HUMANS // 3
-        client = game.client(rng) if idles and number % 2 else odd[number % len(odd)]
-        sessions.append(game.session(host, client, rng, idle_tapping if idles else None))
+    for number in range(2):
+        odd[number] = replace(odd[number], client=Client(clock_step=rng.choice(_COARSEST_MS)))
+    for number in range(1, 4):
+        odd[number] = replace(odd[number], quirks=(idle_tapping,))
+    clients = [*(game.client(rng) for _ in range(HUMANS - ODD_HUMANS)), *odd]
+    sessions = [game.session(*each, rng) for each in zip(hosts, clients, strict=True)]
 
     paths, patterns, by_hand = game.has_paths(rng), list[str | None](), []
+    traits = np.zeros((FAMILIES, len(Trait)), bool)
     while len(patterns) < FAMILIES:
         # The users of a tool may share a client that few honest players have.
-        shared = odd[int(rng.integers(len(odd)))]
-        share = 0.0 if shared.ends_only else rng.choice([0, 0, 0.2, 0.6])
+        shared = draw_variety(rng, people=False)
+        share = 0.0 if shared.client.ends_only else rng.choice([0, 0, 0.2, 0.6])
         clients = [shared if rng.random() < share else game.client(rng) for _ in range(MEMBERS)]
         if game.source.cheats and rng.random() < 0.25:
             recorded = game.source.cheats[rng.choice(sorted(game.source.cheats))]
             members = rng.choice(len(recorded), MEMBERS)
             played = [_stretch(recorded[i].points, rng) for i in members]
-            pattern, hand = None, False
+            pattern, hand, traits[len(patterns), Trait.TOOL] = None, False, True
         elif rng.random() < (0.04 if game.source.hosts else 0.6):
-            pattern, hand = str(rng.choice(KNOWN)), False
+            pattern, hand, traits[len(patterns), Trait.TOOL] = str(rng.choice(KNOWN)), False, True
             played = [_simulated_cheat(pattern, rng) for _ in clients]
         else:
-            family = draw_family(rng, paths=paths, without=without)
+            family = draw_family(rng, paths=paths)
             pattern, hand = family.pattern(paths), family.by_hand
-            played = [game.session(game.host(rng), Client(), rng, family.apply) for _ in clients]
+            traits[len(patterns), family.traits] = True
+            played = [game.session(game.host(rng), Variety(), rng, family.apply) for _ in clients]
         sessions += [client.record(each, rng) for client, each in zip(clients, played, strict=True)]
         patterns.append(pattern)
         by_hand.append(hand)
 
     players = np.unique([host.recording.player for host in hosts], return_inverse=True)[1]
     numbers = np.array([KNOWN.index(each) if each else -1 for each in patterns])
-    return Task(*_runs(sessions, rng), players, numbers, np.array(by_hand))
+    return Task(*_runs(sessions, rng), players, numbers, np.array(by_hand), traits)
 
 
 def _runs(sessions: Sequence[Points], rng: Rng) -> tuple[Windows, np.ndarray]:

@@ -13,15 +13,13 @@ from detector.touch.features.shapes import CHANNELS, STEPS
 from detector.touch.features.windows import FEATURES, Windows
 from detector.touch.network.architecture import Architecture, Inputs
 from detector.touch.network.encoder import Encoder
-from detector.touch.network.metric import Metric
 from detector.touch.network.runtime import Network
 
 _PREFIX = "encoder."
 
 
-def export_network(encoder: Encoder, metric: Metric) -> Network:
+def export_network(encoder: Encoder) -> Network:
     weights = {_PREFIX + name: each.numpy() for name, each in encoder.state_dict().items()}
-    weights |= {f"metric.{name}": each for name, each in vars(metric).items()}
     return Network(encoder.architecture, weights, export_graph(encoder))
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from detector.core.serialisation import Arrays
 from detector.points import Points
 from detector.touch.features.windows import Windows, session_windows
 from detector.touch.network.architecture import LEARNED, LEAST_VARIANCE, Architecture
-from detector.touch.network.metric import Metric
 
 _WINDOWS_AT_ONCE = 256
 """This bounds the memory that the runtime keeps."""
@@ -28,7 +26,6 @@ class Network:
         """Raises KeyError or RuntimeError for parts that are missing or damaged."""
         self.architecture, self.dimensions = architecture, architecture.dimensions
         self.weights, self.graph = _weights_among(weights), graph
-        self.metric = Metric(*(weights[f"metric.{each.name}"] for each in fields(Metric)))
         self._session = _open(graph)
         self._inputs = [each.name for each in self._session.get_inputs()]
         centre, scale, series_centre, series_scale = (

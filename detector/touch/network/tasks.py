@@ -28,3 +28,5 @@ class Task:
     """[FAMILIES]: the number of the shipped pattern that should name the family, or -1."""
     by_hand: NDArray[np.bool_]
     """[FAMILIES]: a person still chooses when and where to touch, so it is no macro."""
+    traits: NDArray[np.bool_]
+    """[FAMILIES, traits]: those that the family alters."""

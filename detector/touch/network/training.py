@@ -19,7 +19,7 @@ from detector.touch.network.architecture import (
 from detector.touch.network.encoder import Encoder
 from detector.touch.network.tasks import FAMILIES, HUMANS, MEMBERS, ODD_HUMANS, RUN, Task
 
-_GAMES, _HUMANS, _FAMILIES, _MEMBERS = 4, 10, 4, 3
+_GAMES, _HUMANS, _FAMILIES, _MEMBERS = 8, 10, 4, 3
 """A batch's games, and the humans, the families and each one's sessions that it takes of each."""
 _NAMES, _FREE = slice(2, 5), slice(5, LEARNED)
 """The learned values that tell the shipped patterns apart, and those that place any cheat."""
@@ -36,11 +36,14 @@ def train_encoder(tasks: Sequence[Task], steps: int, seed: int, report: Report) 
     rng, encoder = np.random.default_rng(seed), Encoder(Architecture())
     encoder.adapt(Windows.join([task.windows[::RUN] for task in tasks[:100]]))
     encoder.to("cuda" if torch.cuda.is_available() else "cpu")
+    reader = nn.Linear(LEARNED, tasks[0].traits.shape[1]).to(encoder.series.centre.device)
 
     def loss() -> Tensor:
-        return _loss(encoder, [tasks[i] for i in rng.integers(len(tasks), size=_GAMES)], rng)
+        drawn = [tasks[i] for i in rng.integers(len(tasks), size=_GAMES)]
+        return _loss(encoder, reader, drawn, rng)
 
-    descend(encoder.parameters(), loss, steps, report, rate=3e-3, decay=0.1)
+    parameters = [*encoder.parameters(), *reader.parameters()]
+    descend(parameters, loss, steps, report, rate=3e-3, decay=0.1)
     return encoder.cpu().eval().requires_grad_(False)
 
 
@@ -81,8 +84,11 @@ def shifted(runs: Windows, encoder: Encoder, size: float, rng: np.random.Generat
     return replace(runs, features=features, series=runs.series + shifts(encoder.series.scale))
 
 
-def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> Tensor:
-    parts, judged, patterns, by_hand = [], [], [], []
+def _loss(
+    encoder: Encoder, reader: nn.Linear, tasks: Sequence[Task], rng: np.random.Generator
+) -> Tensor:
+    """`reader` names a cheat's traits beside its game's people, as a game's classifier will."""
+    parts, judged, patterns, by_hand, traits = [], [], [], [], []
     for task in tasks:
         usual = rng.choice(HUMANS - ODD_HUMANS, _HUMANS // 2, replace=False)
         odd = HUMANS - 1 - rng.choice(ODD_HUMANS, _HUMANS // 2, replace=False)
@@ -94,9 +100,11 @@ def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> 
         judged.append(task.judged[sessions])
         patterns.append(task.patterns[families].repeat(_MEMBERS))
         by_hand.append(task.by_hand[families].repeat(_MEMBERS))
+        traits.append(task.traits[families].repeat(_MEMBERS, axis=0))
     windows = encoder.encode(Windows.join(parts))[:, :LEARNED].view(len(tasks), -1, RUN, LEARNED)
-    real, pattern, hand = (
-        torch.from_numpy(np.stack(each)).to(windows.device) for each in (judged, patterns, by_hand)
+    real, pattern, hand, altered = (
+        torch.from_numpy(np.stack(each)).to(windows.device)
+        for each in (judged, patterns, by_hand, traits)
     )
     pools = torch.cat([windows, windows.mean(2, keepdim=True)], dim=2)
     humans, cheats = pools[:, :_HUMANS], pools[:, _HUMANS:]
@@ -115,6 +123,11 @@ def _loss(encoder: Encoder, tasks: Sequence[Task], rng: np.random.Generator) -> 
     loss = loss + 0.3 * over_pools(softplus(cheats[..., MACRO]), real_cheats & hand)
     loss = loss - 0.3 * over_pools(names.gather(-1, wanted)[..., 0], named)
     loss = loss + 0.02 * over_pools(humans[..., _FREE].square().sum(-1), real_humans)
+    odds = reader(pools - humans[:, : _HUMANS // 2, -1].mean(1)[:, None, None])
+    honest, cheating = odds[:, :_HUMANS], odds[:, _HUMANS:]
+    right = cheating.masked_fill(~altered[:, :, None], -1e4).logsumexp(-1)
+    loss = loss + _FALSE_ALERT_COST * over_pools(softplus(honest.logsumexp(-1)), real_humans)
+    loss = loss + 1.5 * over_pools(softplus(cheating.logsumexp(-1)) - right, real_cheats)
     members, real_members = (
         torch.unflatten(x, 1, (_FAMILIES, _MEMBERS)) for x in (cheats, real_cheats)
     )

@@ -1,0 +1,91 @@
+"""A game's classifier: small networks that tell its hands from tools, and name what a tool does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from detector.core.calibration import LOWEST, Tail
+from detector.core.pooling import SPANS, Floats, Integers, distinct
+from detector.core.serialisation import Arrays
+from detector.touch.network.metric import Array, bend, pieces_of
+
+NETWORKS = 3
+"""Each is fitted without one fold of the players, on whom it is then calibrated."""
+CONTEXT = 2
+"""The last inputs say how many windows a pool holds, and how young its session is."""
+_DEEPEST, _GROWN = 7, 4
+"""The bank's sessions end after about this many windows, and have a full history after that many."""
+_BEND = 2.0
+
+
+@dataclass(frozen=True)
+class Scaling:
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, pools: Floats) -> Self:
+        """From honest pools [rows, D]. Outliers among them count for nothing."""
+        low, middle, high = np.quantile(pools, [0.1, 0.5, 0.9], axis=0).astype(np.float32)
+        return cls(middle, (high - low) / np.float32(2.56) + np.float32(0.1))
+
+    def inputs(self, pools: Floats, depths: Integers, spans: Floats) -> Floats:
+        """[rows, D + CONTEXT], for pools [rows, D] with their looks' depths and their own spans."""
+        inputs = np.empty((len(pools), pools.shape[1] + CONTEXT), np.float32)
+        inputs[:, :-CONTEXT] = bend(pools - self.centre, self.scale, _BEND)
+        inputs[:, -2] = np.log(np.minimum(depths.clip(max=_DEEPEST), spans) / 2)
+        inputs[:, -1] = np.log(depths.clip(max=_GROWN) / 2.5)
+        return inputs
+
+
+def forward(layers: Sequence[Array], inputs: Array) -> Array:
+    """The log-odds [NETWORKS, rows, traits] of each trait against honest play, in either library.
+
+    `layers` has each layer's weights [NETWORKS, in, out], and then its biases [NETWORKS, 1, out].
+    """
+    for at in range(0, len(layers), 2):
+        inputs = (inputs.clip(0) if at else inputs) @ layers[at] + layers[at + 1]
+    return inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    scaling: Scaling
+    layers: Sequence[Floats]
+    tail: Tail
+    """How held-out honest sessions of the bank score on `any_trait`."""
+
+    @classmethod
+    def read(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        layers = [arrays[f"layer.{at}"] for at in range(sum("layer." in name for name in arrays))]
+        scaling, tail = Scaling(arrays["centre"], arrays["scale"]), Tail(*arrays["tail"])
+        return cls(scaling, layers, tail)
+
+    @property
+    def arrays(self) -> Arrays:
+        tail = np.array([self.tail.start, self.tail.decay], np.float32)
+        layers = {f"layer.{at}": each for at, each in enumerate(self.layers)}
+        return {**vars(self.scaling), **layers, "tail": tail}
+
+    def odds(self, pools: Floats, depths: Integers, folds: Integers | None = None) -> Floats:
+        """[looks, SPANS, traits]: the networks' mean or, given `folds` [looks], that of one each.
+
+        A pool that is not distinct yet repeats the one before.
+        """
+        looks, spans = np.nonzero(told := distinct(depths))
+        odds = np.full((len(looks) + 1, self.layers[-1].shape[-1]), LOWEST, np.float32)
+        for piece in pieces_of(len(looks)):
+            rows, columns = looks[piece], spans[piece]
+            inputs = self.scaling.inputs(pools[rows, columns], depths[rows], SPANS[columns])
+            every = forward(self.layers, inputs)
+            own = every.mean(0) if folds is None else every[folds[rows], np.arange(len(rows))]
+            odds[1:][piece] = own
+        return odds[told.cumsum().reshape(told.shape)]
+
+
+def any_trait(odds: Floats) -> Floats:
+    """The log-odds [...] of a cheat, from those of each trait [..., traits]."""
+    highest = odds.max(-1)
+    return np.asarray(highest + np.log(np.exp(odds - highest[..., None]).sum(-1)), np.float32)

@@ -1,0 +1,77 @@
+"""Fit the detector to one game: build its bank, train its classifier and calibrate that."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from detector.core.calibration import Calibration
+from detector.core.embeddings import Embeddings
+from detector.core.pooling import SPANS, Integers, distinct
+from detector.core.progress import progress_bar
+from detector.core.references import Fit, Stored
+from detector.generation.strokes import Transform
+from detector.points import Points
+from detector.touch.bank import MIXED, Bank, Source, build_bank
+from detector.touch.classifier import Classifier, Scaling, any_trait
+from detector.touch.network.classifier_training import train_layers
+from detector.touch.network.model import Model
+from detector.touch.reference import FITTED_TAIL, fold_numbers
+
+_STEPS_A_SESSION = 0.15
+_REAL_SHARE = 0.05
+"""The weight of the reference's own sessions, as they were recorded, beside the bank's."""
+_KEPT_SESSIONS = 1200
+"""The honest sessions of the bank that a reference keeps, to fit patterns against."""
+_EVERY_FOLD = -1
+"""Cleared play is held out of no network, as all of them must learn it."""
+_BANK_SHARE = 0.65
+"""Of the time that a fit takes."""
+
+
+def fit_game(
+    model: Model,
+    stored: Stored,
+    points: Mapping[int, Points],
+    trusted: Integers,
+    cleared: Collection[str],
+    without: Collection[Transform],
+) -> Fit:
+    """`points` has those of some sessions, by number. Only the `trusted` ones are learnt from."""
+    is_cleared = np.array([each.session in cleared for each in stored.members])
+    folds = np.where(is_cleared & ~is_cleared.all(), _EVERY_FOLD, fold_numbers(stored.players))
+    sources = [
+        Source(number, stored.players[number], folds[number], points[number], is_cleared[number])
+        for number in trusted.tolist()
+        if number in points
+    ]
+    with progress_bar("Fitting the detector to the game") as show, threadpool_limits(1, "blas"):
+        bank = build_bank(model.network, sources, without, lambda done: show(_BANK_SHARE * done))
+        real = stored.views[0].select(trusted)
+        classifier = _train(
+            model, bank, real, folds[trusted], lambda done: show(1 - (1 - _BANK_SHARE) * (1 - done))
+        )
+    honest = ~bank.traits.any(1) & (bank.members != MIXED) & (bank.sessions.counts > 0)
+    kept = np.flatnonzero(honest)[:_KEPT_SESSIONS]
+    return Fit(classifier.arrays, bank.sessions.select(kept), bank.members[kept])
+
+
+def _train(
+    model: Model, bank: Bank, real: Embeddings, real_folds: Integers, report: Callable[[float], None]
+) -> Classifier:
+    sessions, folds = Embeddings.join([bank.sessions, real]), np.append(bank.folds, real_folds)
+    traits = np.pad(bank.traits, ((0, len(real)), (0, 0)))
+    looks, spans = np.nonzero(distinct(sessions.depths))
+    owners, pools, honest = sessions.owners[looks], sessions.pools[looks, spans], ~traits.any(1)
+    weights = np.where(spans, 2, 1) / np.bincount(owners)[owners]  # One window often shows too little.
+    weights[owners >= len(bank.sessions)] *= _REAL_SHARE * len(bank.sessions) / len(real)
+    scaling = Scaling.fit(pools[np.flatnonzero(honest[owners])[::5]])
+    inputs = scaling.inputs(pools, sessions.depths[looks], SPANS[spans])
+    steps = int(_STEPS_A_SESSION * len(bank.sessions))
+    layers = train_layers(inputs, traits[owners], weights, folds[owners], steps, report)
+    classifier = Classifier(scaling, layers, prior := model.priors.classifier)
+    held_out = np.flatnonzero(honest & (folds != _EVERY_FOLD) & (sessions.counts > 0))
+    humans = sessions.select(held_out)
+    odds = classifier.odds(humans.pools, humans.depths, folds[held_out][humans.owners])
+    return replace(classifier, tail=Calibration.fit(prior, any_trait(odds), humans, FITTED_TAIL).own)
