@@ -1,4 +1,4 @@
-"""The files that release 0645a95 wrote, and today's detectors opened on them."""
+"""The files that earlier releases wrote, and today's detectors opened on them."""
 
 import json
 import lzma
@@ -8,31 +8,33 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from detector.points import POINT, Recording
+from detector.points import HUMAN, POINT, Recording
 from tests.release import today
 
-FOLDER = Path(__file__).with_name("0645a95")
-USER_MODEL = FOLDER / "trained.safetensors"
+RELEASES = FIRST, SECOND = [Path(__file__).with_name(name) for name in ("0645a95", "5b2b440")]
+USER_MODEL = FIRST / "trained.safetensors"
 LANES = ("touches", "positions")
 
 
 @cache
-def load(name):
-    return msgspec.msgpack.decode(lzma.decompress((FOLDER / f"{name}.msgpack.xz").read_bytes()))
+def load(name, release=FIRST):
+    return msgspec.msgpack.decode(lzma.decompress((release / f"{name}.msgpack.xz").read_bytes()))
 
 
-def topic(name):
+def topic(name, release=FIRST):
     """Each record's key, value, timestamp and headers."""
-    return load("deployment")["topics"][name]
+    return load("deployment", release)["topics"][name]
 
 
-def compacted(name):
-    latest = {key: value for key, value, _, _ in topic(name)}
+def compacted(name, release=FIRST):
+    latest = {key: value for key, value, _, _ in topic(name, release)}
     return {key: value for key, value in latest.items() if value is not None}
 
 
 @cache
 def play(lane):
+    """The sessions that the tests judge. They are the same for every release."""
+
     def recording(fields):
         points = np.zeros(len(fields["points"]["t"]), POINT)
         for name, column in fields["points"].items():
@@ -42,9 +44,9 @@ def play(lane):
     return {each["session"]: recording(each) for each in load("play")[lane]}
 
 
-def catalog():
+def catalog(release=FIRST):
     found = today.Catalog()
-    for key, value, _, _ in topic("patterns"):
+    for key, value, _, _ in topic("patterns", release):
         found.apply(key.decode(), value)
     return found
 
@@ -61,12 +63,19 @@ def holds(opened, stored):
 
 
 class Model:
-    """One of the release's detectors, in today's code. `then` is what the release computed."""
+    """One of a release's detectors, in today's code. `then` is what the release computed."""
 
-    def __init__(self, name):
+    def __init__(self, name, release=FIRST):
         self.name, self.lane = name, "positions" if name == "positions" else "touches"
-        self.then = json.loads((FOLDER / "computed.json").read_text())[name]
-        self.play, self.states = play(self.lane), load("states")[name]
+        self.release = release
+        self.then = json.loads((release / "computed.json").read_text())[name]
+        self.play, self.states = play(self.lane), load("states", release)[name]
+        self.humans = {name for name, each in self.play.items() if each.label == HUMAN}
+        self.caught = {
+            name
+            for name, each in self.play.items()
+            if each.label in self.then["sessions"][name]["flagged"]
+        }
 
     @cached_property
     def scorer(self):
@@ -80,7 +89,7 @@ class Model:
 
     @cached_property
     def fitter(self):
-        return today.Fitter(self.scorer, catalog(), today.Lane(self.lane))
+        return today.Fitter(self.scorer, catalog(self.release), today.Lane(self.lane))
 
     @cached_property
     def in_force(self):
@@ -99,6 +108,11 @@ class Model:
 
 
 model = cache(Model)
+
+
+def named(parameter):
+    """How a test's name shows a release."""
+    return getattr(parameter, "name", parameter)
 
 
 def flagged(looks):

@@ -1,106 +1,43 @@
-"""Today's worker and commands, on Apache Kafka, take over a deployment that the release ran."""
+"""Today's worker and commands, on Apache Kafka, take over a deployment that a release ran."""
 
 import json
-import secrets
 import tarfile
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
-from confluent_kafka import Producer
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
-from detector.points import HUMAN
-from streams.background import BackgroundWorker
 from streams.cli import main
-from streams.observer import Observer
-from streams.reader import AlertReader
 from streams.rejects import RejectReader
-from streams.settings import Settings
 from tests.release import frozen, today
-from tests.streams.rig import eventually
-
-STAMPS = "message.timestamp.type"
-
-
-class Watcher(Observer):
-    def __init__(self):
-        self.offset, self.summaries = -1, {}
-
-    def ended(self, session, summary):
-        self.summaries[session] = summary
-
-    def progress(self, progress):
-        self.offset = progress.offsets.get(0, -1)
-
-
-def configure(admin, topics, settings):
-    entries = [
-        ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
-        for name, value in settings.items()
-    ]
-    resources = [ConfigResource("topic", name, incremental_configs=entries) for name in topics]
-    for change in admin.incremental_alter_configs(resources).values():
-        change.result()
-
-    def in_force(resource):
-        found = admin.describe_configs([resource])[resource].result()
-        return all(found[name].value == value for name, value in settings.items())
-
-    eventually(lambda: all(map(in_force, resources)))  # Brokers hear of a change a moment later.
-
-
-def restore(broker, folder, topics):
-    """Fill new topics. Input keeps its timestamps, or every stored session would have expired."""
-    prefix = f"release-{secrets.token_hex(4)}"
-    settings = Settings(
-        broker=broker, prefix=prefix, state_dir=folder, http_port=0, session_seconds=86_400
-    )
-    cluster = today.prepare_topics(settings, 1)
-    admin = AdminClient({"bootstrap.servers": broker})
-    inputs = [f"{prefix}.{lane}" for lane in frozen.LANES]
-    timeless = {"retention.ms": "-1", "message.timestamp.after.max.ms": str(2**63 - 1)}
-    configure(admin, inputs, timeless | {STAMPS: "CreateTime"})
-    producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True})
-    for name, written in topics.items():
-        for key, value, timestamp, headers in written:
-            stamp = {"timestamp": timestamp} if name in frozen.LANES else {}
-            producer.produce(f"{prefix}.{name}", value, key, headers=dict(headers), **stamp)
-    assert producer.flush(60) == 0
-    configure(admin, inputs, {STAMPS: "LogAppendTime"})
-    return settings, cluster
-
-
-def read_alerts(settings, topic):
-    with AlertReader(settings, topic=f"{settings.prefix}.{topic}") as reader:
-        return list(reader.read_to_end())
+from tests.release.restored import continued, read_alerts, rehomed, restore, work
 
 
 @pytest.fixture(
     scope="module",
-    params=[(lane, source) for lane in frozen.LANES for source in ("changelog", "store")],
-    ids="-".join,
+    params=list(product(frozen.RELEASES, frozen.LANES, ("changelog", "store"))),
+    ids=lambda each: "-".join(map(frozen.named, each)),
 )
 def resumed(request, kafka, tmp_path_factory):
     """What a worker did with the rest of the input, having only the changelog or the store."""
-    (lane, source), folder = request.param, tmp_path_factory.mktemp("state")
-    model, sent = frozen.model(lane), frozen.topic(lane)
-    rest = [(key, value, sent[-1][2], []) for key, value in frozen.load("deployment")["rest"][lane]]
-    topics = {"patterns": frozen.topic("patterns"), lane: sent + rest}
+    (release, lane, source), folder = request.param, tmp_path_factory.mktemp("state")
+    model = frozen.model(lane, release)
+    sent = continued(frozen.topic(lane, release), frozen.load("deployment")["rest"][lane])
+    topics = {"patterns": frozen.topic("patterns", release), lane: sent}
     if source == "changelog":
-        topics[f"{lane}.changelog"] = frozen.topic(f"{lane}.changelog")
+        topics[f"{lane}.changelog"] = frozen.topic(f"{lane}.changelog", release)
     settings, cluster = restore(kafka, folder, topics)
     settings = settings.for_lane(today.Lane(lane))
     if source == "store":
-        with tarfile.open(frozen.FOLDER / "stores.tar.xz") as stores:
+        with tarfile.open(release / "stores.tar.xz") as stores:
             stores.extractall(unpacked := tmp_path_factory.mktemp("stores"), filter="data")
         store = (unpacked / lane).rename(folder / f"{settings.prefix}.{lane}.changelog-0")
-        today.adopt_store(store, cluster, f"{settings.prefix}.{lane}.changelog")
-    with BackgroundWorker(settings, model.scorer, watcher := Watcher()) as worker:
-        worker.wait_until(lambda: watcher.offset >= len(topics[lane]), "the input to be read")
-    earlier = (json.loads(value) for _, value, _, _ in frozen.topic("alerts"))
+        today.adopt_store(store, cluster, f"{settings.prefix}.{lane}.changelog", rehomed)
+    summaries = work(settings, model.scorer, len(sent))
+    earlier = (json.loads(value) for _, value, _, _ in frozen.topic("alerts", release))
     return SimpleNamespace(
         model=model,
-        summaries=watcher.summaries,
+        summaries=summaries,
         earlier={(each["session"], each["pattern"]) for each in earlier if each["lane"] == lane},
         alerts=read_alerts(settings, "alerts"),
         shadow=read_alerts(settings, "shadow"),
@@ -120,13 +57,20 @@ def test_no_alert_is_raised_again(resumed):
 
 
 def test_the_other_cheats_are_alerted_unless_exempt_and_no_human_is(resumed):
-    cheats = {name for name, each in resumed.model.play.items() if each.label != HUMAN}
+    cheats = resumed.model.play.keys() - resumed.model.humans
     alerted = {each.session for each in resumed.alerts}
-    assert cheats - {"open-alerted", "open-marked", "exempt"} <= alerted <= cheats - {"exempt"}
+    due = resumed.model.caught - {"open-alerted", "open-marked", "exempt"}
+    assert due <= alerted <= cheats - {"exempt"}
     exempt = {each.session for each in resumed.shadow if each.shadow == "exempt"}
     assert exempt == cheats & {"exempt"}
     basis = {(each.model, each.reference_version) for each in resumed.alerts}
     assert basis == {(resumed.model.then["model"], resumed.model.then["reference"])}
+
+
+def test_a_cheat_is_alerted_under_its_own_name(resumed):
+    names = {(each.session, each.pattern) for each in resumed.alerts}
+    for session in resumed.model.caught - {"open-alerted", "open-marked", "exempt"}:
+        assert (session, resumed.model.play[session].label) in names
 
 
 @pytest.fixture(scope="module")

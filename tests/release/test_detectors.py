@@ -1,4 +1,6 @@
-"""The release's models, references, patterns and open sessions go on judging."""
+"""Each release's models, references, patterns and open sessions go on judging."""
+
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,10 +10,15 @@ from detector.points import HUMAN
 from tests.release import frozen, today
 from tests.release.frozen import counts, flagged
 
+REMOVED = {frozen.FIRST: {"retired", "tap-macro"}, frozen.SECOND: {"hasty"}}
 
-@pytest.fixture(params=["touches", "positions", "trained"])
+
+@pytest.fixture(
+    params=[*product(frozen.LANES, frozen.RELEASES), ("trained", frozen.FIRST)],
+    ids=lambda each: f"{each[0]}-{each[1].name}",
+)
 def model(request):
-    return frozen.model(request.param)
+    return frozen.model(*request.param)
 
 
 def test_a_model_keeps_the_hash_that_its_reference_and_sessions_name(model):
@@ -20,7 +27,7 @@ def test_a_model_keeps_the_hash_that_its_reference_and_sessions_name(model):
 
 def test_a_model_embeds_play_as_it_did_when_its_reference_was_made(model):
     grains = today.embed(model.scorer, [each.points for each in model.play.values()])
-    with np.load(frozen.FOLDER / "embeddings.npz") as then:
+    with np.load(model.release / "embeddings.npz") as then:
         assert len(grains) == sum(name.startswith(model.name) for name in then)
         for number, windows in enumerate(grains):
             np.testing.assert_allclose(windows, then[f"{model.name}.{number}"], 1e-3, 1e-3)
@@ -35,16 +42,16 @@ def test_the_reference_opens_with_all_its_players(model):
 def test_the_same_versions_are_in_force_and_removed_patterns_stay_out(model):
     assert not model.in_force.refused
     assert frozen.holds(model.in_force.versions, model.then["versions"])
-    assert not {"retired", "tap-macro"} & model.in_force.versions.keys()
+    assert not REMOVED[model.release] & model.in_force.versions.keys()
 
 
 def test_cheats_are_flagged_by_their_patterns_and_humans_by_none(model):
     for name, recording in model.play.items():
         looks, summary = model.judge(recording.points)
         assert counts(summary).items() <= model.then["sessions"][name].items(), name
-        if recording.label == HUMAN:
+        if name in model.humans:
             assert not flagged(looks), name
-        else:
+        elif name in model.caught:
             assert recording.label in flagged(looks), name
 
 
@@ -69,9 +76,13 @@ def test_a_stored_session_goes_on_like_one_that_was_never_stored(model):
         assert restored.evidence(0, 0)["trajectory"] == unbroken.evidence(0, 0)["trajectory"]
 
 
-@pytest.mark.parametrize("writer", ["touches", "trained"])
-def test_the_default_model_takes_over_a_stored_session_with_its_events(writer):
-    model, heir = frozen.model(writer), frozen.Model("touches")
+@pytest.mark.parametrize(
+    ("writer", "release"),
+    [*product(["touches"], frozen.RELEASES), ("trained", frozen.FIRST)],
+    ids=frozen.named,
+)
+def test_the_default_model_takes_over_a_stored_session_with_its_events(writer, release):
+    model, heir = frozen.model(writer, release), frozen.Model("touches")
     heir.scorer = today.TouchScorer.load()
     heads = heir.scorer.shipped_heads(None)
     for each in model.states:
@@ -94,6 +105,19 @@ def test_a_version_to_roll_back_to_or_to_promote_flags_its_cheat(pattern, versio
     model = frozen.model("touches")
     heads = {pattern: model.fitter.version(pattern, version)}
     assert flagged(model.judge(model.play[pattern].points, heads=heads)[0]) == {pattern}
+
+
+def test_examples_and_a_negative_that_were_kept_as_sketches_still_teach():
+    model, catalog = frozen.model("touches", frozen.SECOND), frozen.catalog(frozen.SECOND)
+    examples, _ = catalog.contents("touches/pattern/recoil-script", 1)
+    _, negatives = catalog.contents("touches/pattern/swipe-macro", 1)
+    plays = [today.unpack_example(blob) for blob in (*examples, *negatives)]
+    heads = {name: model.in_force.heads[name] for name in ("recoil-script", "swipe-macro")}
+    heads["untaught"] = model.fitter.version("swipe-macro", 0)
+    judged = model.scorer.judge(plays, heads, today.DEFAULT_BUDGET)
+    passed = dict(zip(judged.patterns, (judged.scores > judged.thresholds).T, strict=True))
+    assert passed["recoil-script"][:-1].mean() > 0.5
+    assert (passed["untaught"][-1], passed["swipe-macro"][-1]) == (True, False)
 
 
 def test_the_library_judges_with_a_users_model_file():

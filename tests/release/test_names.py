@@ -12,7 +12,7 @@ from streams.cli import main
 from streams.settings import Settings
 from tests.release import frozen, today
 
-MANUAL = json.loads((frozen.FOLDER / "manual.json").read_text())
+MANUAL = json.loads((frozen.FIRST / "manual.json").read_text())
 
 
 @pytest.mark.parametrize("name", MANUAL["imports"])

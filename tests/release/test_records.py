@@ -1,7 +1,8 @@
-"""Every record that the release wrote opens with all that it holds."""
+"""Every record that a release wrote opens with all that it holds."""
 
 import hashlib
 import json
+from itertools import product
 
 import msgspec
 import pytest
@@ -10,8 +11,13 @@ from tests.release import frozen, today
 from tests.release.frozen import holds
 
 
-def test_every_kind_of_changelog_record_opens_whole():
-    written = [each for lane in frozen.LANES for each in frozen.topic(f"{lane}.changelog")]
+@pytest.fixture(params=frozen.RELEASES, ids=frozen.named)
+def release(request):
+    return request.param
+
+
+def test_every_kind_of_changelog_record_opens_whole(release):
+    written = [each for lane in frozen.LANES for each in frozen.topic(f"{lane}.changelog", release)]
     assert {key.partition(b"/")[0] for key, *_ in written} == today.CHANGELOG_KINDS.keys()
     for key, value, _, _ in written:
         if value is not None:
@@ -27,14 +33,37 @@ def test_the_fields_of_a_session_keep_their_places():
     assert set(session.alerted) == {"anomaly", "path-bot"}
 
 
-@pytest.mark.parametrize("table", ["manifests", "pointers", "exemptions", "erasures", "log"])
-def test_every_kind_of_pattern_record_opens_whole(table):
-    catalog, written = frozen.catalog(), frozen.compacted("patterns")
+def test_the_fields_that_a_session_gained_with_summaries_keep_their_places():
+    key = b"session/copy-3"
+    session = today.decode_state(key, frozen.compacted("touches.changelog", frozen.SECOND)[key])
+    sent = [
+        (n, each[2])
+        for n, each in enumerate(frozen.topic("touches", frozen.SECOND))
+        if each[0] == b"copy-3"
+    ]
+    part = session.part
+    assert (session.device, part.ended) == ("sim-emulator-2", False)
+    assert (part.opened, part.started, part.time) == (*sent[0], sent[-1][1])
+    assert part.due_events == 1600
+    assert part.peak.score < part.peak.threshold
+
+
+@pytest.mark.parametrize(
+    ("table", "release"),
+    [
+        *product(["manifests", "pointers", "exemptions", "erasures", "log"], frozen.RELEASES),
+        *product(["waivers", "withdrawals"], [frozen.SECOND]),
+    ],
+    ids=frozen.named,
+)
+def test_every_kind_of_pattern_record_opens_whole(table, release):
+    catalog, written = frozen.catalog(release), frozen.compacted("patterns", release)
     assert not catalog.unreadable
     assert getattr(catalog, table)
     for key, record in getattr(catalog, table).items():
         stored = json.loads(written[key.encode()])
         del stored["format"]
+        assert set(stored.pop("settled", ())) == set(getattr(record, "settled", ()))
         assert holds(record, stored), key
 
 
@@ -60,8 +89,8 @@ def test_exemptions_and_erasures_name_the_same_players():
     assert set(owners) == {today.player_hash(f"player-example-path-bot-{n}") for n in range(3)}
 
 
-def test_the_frozen_files_are_as_the_release_wrote_them():
+def test_the_frozen_files_are_as_the_release_wrote_them(release):
     """A rename across the project must leave them alone, or it would hide what it broke."""
-    for line in (frozen.FOLDER / "SHA256SUMS").read_text().splitlines():
+    for line in (release / "SHA256SUMS").read_text().splitlines():
         digest, name = line.split()
-        assert hashlib.sha256((frozen.FOLDER / name).read_bytes()).hexdigest() == digest, name
+        assert hashlib.sha256((release / name).read_bytes()).hexdigest() == digest, name

@@ -9,6 +9,7 @@ from detector.avatar.scorer import AvatarScorer
 from detector.avatar.windows import embed as embed_positions
 from detector.interface import DEFAULT_BUDGET, Uploads
 from detector.touch.scorer import TouchScorer
+from streams.console.server import serving
 from streams.kafka.topics import prepare_topics
 from streams.lanes import Lane
 from streams.patterns.catalog import Catalog
@@ -29,6 +30,7 @@ __all__ = [
     "Uploads",
     "player_hash",
     "prepare_topics",
+    "serving",
     "unpack_example",
 ]
 
@@ -58,11 +60,12 @@ def decode_state(key, value):
     return records.decode(value, CHANGELOG_KINDS[key.partition(b"/")[0]])
 
 
-def adopt_store(path, cluster, topic):
+def adopt_store(path, cluster, topic, rehomed):
     """Have a worker trust a store that is from another cluster, beside an empty changelog."""
     with closing(Store(path)) as store:
         assert store.stamp().offset > 0
-        store.apply([], records.Stamp(cluster.ids[topic], 0, time.time()))
+        position = rehomed(store.get(b"position"), cluster, topic)
+        store.apply([(b"position", position)], records.Stamp(cluster.ids[topic], 0, time.time()))
 
 
 def metric_labels():

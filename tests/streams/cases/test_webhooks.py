@@ -1,10 +1,7 @@
 """Webhooks, sent only to a receiver that each test starts on loopback."""
 
-import base64
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from jsonschema import validate
@@ -15,34 +12,15 @@ from streams.cases.endpoints import endpoints
 from streams.cases.webhooks import Sender, backlogs, remove_webhook, retry_now, sending
 from streams.commands.asyncapi import documents
 from streams.settings import TeamSettings
+from tests.streams.cases.receiver import NEW, OLD, receiving
 from tests.streams.cases.team import flagged
 from tests.streams.rig import eventually
-
-OLD, NEW = (f"whsec_{base64.b64encode(bytes([n]) * 32).decode()}" for n in (1, 2))
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.received.append((self.path, dict(self.headers), body))
-        status, headers = self.server.answers.pop(0) if self.server.answers else (204, {})
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def receiver():
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.received, server.answers = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/a-secret-path"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with receiving() as server:
         yield server
-        server.shutdown()
 
 
 class Clocked:
