@@ -6,12 +6,24 @@ import time
 from collections import Counter
 
 import structlog
+from structlog.typing import EventDict
 
 _QUIET_SECONDS, _REPEATS = 10, 3
+_TAKEN = {*vars(logging.makeLogRecord({})), "message", "asctime"} - {"exc_info", "stack_info"}
+
+
+def _rename_taken(_logger: object, _method: str, fields: EventDict) -> EventDict:
+    """`logging` raises an error for a field with a name of its own, so `thread` is `thread_`."""
+    return {f"{name}_" if name in _TAKEN else name: value for name, value in fields.items()}
+
 
 log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
     logging.getLogger("tapwatch"),
-    processors=[structlog.stdlib.filter_by_level, structlog.stdlib.render_to_log_kwargs],
+    processors=[
+        structlog.stdlib.filter_by_level,
+        _rename_taken,
+        structlog.stdlib.render_to_log_kwargs,
+    ],
     wrapper_class=structlog.stdlib.BoundLogger,
 )
 """Silent until `configure_logging`, as a library's log should be."""

@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
+from streams.base.logs import configure_logging
 from streams.settings import TeamSettings
 
 
@@ -28,6 +29,7 @@ def console(
     from streams.console.server import serving
 
     settings = settings or TeamSettings()
+    configure_logging(settings.log_level)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with serving(settings, port, host) as address:
         print(f"The console is at {address}")

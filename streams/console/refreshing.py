@@ -41,8 +41,9 @@ class Refreshed(Generic[T]):
                 self.error = str(error)
                 self._failed.warn(self.error)
             except Exception as error:  # The pages must say so, and not go on as if all were well.
-                self.error = f"{type(error).__name__}: {error}"
-                log.exception("refresh failed", thread=self._thread.name)
+                before, self.error = self.error, f"{type(error).__name__}: {error}"
+                if self.error != before:
+                    log.exception("refresh failed", part=self._thread.name)
 
     def _run(self) -> None:
         while not self._stopping.wait(self._seconds):

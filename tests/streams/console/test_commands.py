@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -30,8 +31,13 @@ def test_the_printed_address_serves_until_sigterm(command, request, tmp_path):
         try:
             address = next(m[0] for line in process.stdout if (m := re.search(r"http:\S+", line)))
             eventually(lambda: shown in ask(address, urlsplit(address).path)[1])
+            if command == "console":
+                assert "indexing" in (json.loads(line)["event"] for line in process.stderr)
             process.terminate()
-            _, errors = process.communicate(timeout=120)
+            process.wait(120)
+            errors = process.stderr.read()
         finally:
             process.kill()
-    assert (process.returncode, errors) == (130, "")
+    assert process.returncode == 130
+    assert {json.loads(line)["level"] for line in errors.splitlines()} <= {"info", "warning"}
+    assert urlsplit(address).path not in errors
