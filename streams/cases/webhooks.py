@@ -4,6 +4,7 @@ A delivery is never given up: a lost `cleared` would leave an honest player bann
 holds back only its own case. Several senders may share a database.
 """
 
+import asyncio
 import random
 import threading
 import time
@@ -26,7 +27,9 @@ from streams.history.database import Database
 
 RETRY_SECONDS = (5, 60, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 24 * 3600)
 """The waits after the first failures of one delivery. The last repeats for good."""
-_TIMEOUT_SECONDS, _LEASE_SECONDS, _PAUSE_SECONDS = 15, 60, 5
+_DEADLINE_SECONDS, _PAUSE_SECONDS = 15, 5
+_LEASE_SECONDS = 60
+"""How long other senders leave a delivery to the one that is attempting it."""
 _GONE, _OVERLOADED = 410, (429, 502, 503, 504)
 
 
@@ -49,14 +52,19 @@ class _Failure:
 
 
 class Sender:
-    """Sends one endpoint the changes that are made from its first start on."""
+    """Sends one endpoint the changes that are made from its first start on.
+
+    An answer of 410 pauses only the sender that got it, since another may have a new address.
+    """
 
     def __init__(
         self, database: Database, endpoint: Endpoint, clock: Callable[[], float] = time.time
     ) -> None:
         self._database, self._endpoint, self._clock = database, endpoint, clock
-        self._own = webhooks.c.name == endpoint.name
+        self._own, self._gone = webhooks.c.name == endpoint.name, False
         with database.write() as db:
+            if db.scalar(sa.select(webhooks.c.disabled).where(self._own)):
+                retry_now(db, endpoint.name)
             actions = ",".join(endpoint.actions)
             if not db.execute(sa.update(webhooks).where(self._own), {"actions": actions}).rowcount:
                 row = {"name": endpoint.name, "actions": actions, "since": self._now()}
@@ -74,9 +82,10 @@ class Sender:
                 deliveries.c.change == due.change
             )
             db.execute(sa.update(deliveries).where(row), {"due": self._now(_LEASE_SECONDS)})
-        failure = self._post(decode_change(due.body))
+        failure = asyncio.run(self._post(decode_change(due.body)))
+        self._gone = failure is not None and failure.gone
         with self._database.write() as db:
-            state: dict[str, Any] = {"delivered": webhooks.c.delivered + 1}
+            state: dict[str, Any] = {"delivered": webhooks.c.delivered + 1, "disabled": False}
             if failure is None:
                 db.execute(sa.delete(deliveries).where(row))
             else:
@@ -95,7 +104,10 @@ class Sender:
                 if not self.send_next():
                     stopping.wait(0.5)
             except TapwatchError as error:
-                log.warning("webhooks wait for the database", cause=str(error))
+                log.warning("webhook held up", webhook=self._endpoint.name, cause=str(error))
+                stopping.wait(_PAUSE_SECONDS)
+            except Exception:  # A delivery that was under way is due again when its lease ends.
+                log.exception("webhook sender failed", webhook=self._endpoint.name)
                 stopping.wait(_PAUSE_SECONDS)
 
     def _due(self, db: sa.Connection) -> sa.Row[*tuple[Any, ...]] | None:
@@ -108,26 +120,27 @@ class Sender:
         query = (
             sa.select(deliveries.c.change, deliveries.c.attempts, changes.c.body)
             .select_from(deliveries.join(changes).join(webhooks))
-            .where(self._own, ~webhooks.c.disabled, webhooks.c.paused_until <= now)
+            .where(self._own, webhooks.c.paused_until <= now)
+            .where(~webhooks.c.disabled if self._gone else sa.true())
             .where(deliveries.c.due <= now, ~held_back)
         )
         return db.execute(query.order_by(deliveries.c.due, deliveries.c.change).limit(1)).first()
 
-    def _post(self, change: CaseChange) -> _Failure | None:
-        import requests  # It is slow to import, and most indexers have no webhook.
+    async def _post(self, change: CaseChange) -> _Failure | None:
+        """One deadline covers the whole call, however the receiver spaces its answer."""
+        import aiohttp  # It is slow to import, and most indexers have no webhook.
 
         body, headers = self._endpoint.request(change, datetime.fromtimestamp(self._clock(), UTC))
+        deadline = aiohttp.ClientTimeout(total=_DEADLINE_SECONDS)
         try:
-            with requests.post(
-                self._endpoint.url,
-                body,
-                headers=headers,
-                timeout=_TIMEOUT_SECONDS,
-                allow_redirects=False,
-                stream=True,  # The answer's body is never read.
-            ) as response:
-                status, asked = response.status_code, response.headers.get("Retry-After", "0")
-        except requests.RequestException as error:  # Its text would show the address.
+            async with (
+                aiohttp.ClientSession(timeout=deadline, trust_env=True) as session,
+                session.post(
+                    self._endpoint.url, data=body, headers=headers, allow_redirects=False
+                ) as response,
+            ):
+                status, asked = response.status, response.headers.get("Retry-After", "0")
+        except Exception as error:  # Its text could show the address, so only its kind is kept.
             return _Failure(type(error).__name__, _PAUSE_SECONDS)
         if 200 <= status < 300:
             return None
@@ -165,10 +178,12 @@ def backlogs(db: sa.Connection) -> list[Backlog]:
     return found
 
 
-def retry_now(db: sa.Connection) -> None:
-    """Make every failed delivery due, also to an endpoint that said it was gone."""
-    db.execute(sa.update(webhooks), {"paused_until": 0, "disabled": False})
-    db.execute(sa.update(deliveries).where(deliveries.c.attempts > 0), {"due": 0})
+def retry_now(db: sa.Connection, name: str | None = None) -> None:
+    """Make the failed deliveries of one webhook or of all due, also after an answer of 410."""
+    chosen = webhooks.c.name == name if name else sa.true()
+    db.execute(sa.update(webhooks).where(chosen), {"paused_until": 0, "disabled": False})
+    theirs = deliveries.c.webhook.in_(sa.select(webhooks.c.name).where(chosen))
+    db.execute(sa.update(deliveries).where(theirs, deliveries.c.attempts > 0), {"due": 0})
 
 
 def remove_webhook(db: sa.Connection, name: str) -> None:
@@ -192,4 +207,4 @@ def sending(database: Database, endpoints: Sequence[Endpoint]) -> Iterator[None]
     finally:
         stopping.set()
         for thread in threads:
-            thread.join(_TIMEOUT_SECONDS)
+            thread.join(_DEADLINE_SECONDS)

@@ -9,10 +9,15 @@ OLD, NEW = (f"whsec_{base64.b64encode(bytes([n]) * 32).decode()}" for n in (1, 2
 
 
 class Receiver(BaseHTTPRequestHandler):
+    """Each of the server's `answers` is a status and headers, or a function that gives them."""
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.received.append((self.path, dict(self.headers), body))
-        status, headers = self.server.answers.pop(0) if self.server.answers else (204, {})
+        answer = self.server.answers.pop(0) if self.server.answers else (204, {})
+        if callable(answer) and (answer := answer(self)) is None:  # It has answered by itself.
+            return
+        status, headers = answer
         self.send_response(status)
         for header in headers.items():
             self.send_header(*header)

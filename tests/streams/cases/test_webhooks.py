@@ -2,17 +2,20 @@
 
 import json
 import time
+from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from jsonschema import validate
 from standardwebhooks import Webhook
 
 from detector.errors import TapwatchError
+from streams.cases import webhooks
 from streams.cases.endpoints import endpoints
 from streams.cases.webhooks import Sender, backlogs, remove_webhook, retry_now, sending
 from streams.commands.asyncapi import documents
 from streams.settings import TeamSettings
-from tests.streams.cases.receiver import NEW, OLD, receiving
+from tests.streams.cases.receiver import NEW, OLD, Receiver, receiving
 from tests.streams.cases.team import flagged
 from tests.streams.rig import eventually
 
@@ -29,7 +32,7 @@ class Clocked:
     def __init__(self, team, receiver, **settings):
         settings = TeamSettings(webhook_url=receiver.url, webhook_secret=f"{OLD} {NEW}", **settings)
         self._ahead, self._team, self._receiver = 0, team, receiver
-        self._sender = Sender(team.database, *endpoints(settings), self._clock)
+        self.sender = Sender(team.database, *endpoints(settings), self._clock)
 
     def _clock(self):
         return time.time() + self._ahead
@@ -37,7 +40,7 @@ class Clocked:
     def after(self, seconds):
         """What is sent once this much more time has passed."""
         self._ahead, before = self._ahead + seconds, len(self._receiver.received)
-        while self._sender.send_next():
+        while self.sender.send_next():
             pass
         sent = (json.loads(body) for _, _, body in self._receiver.received[before:])
         return [(each["data"]["player"], each["type"]) for each in sent]
@@ -81,13 +84,81 @@ def test_an_endpoint_is_left_alone_as_long_as_it_asks_and_when_it_is_gone(team, 
     assert sorted(sender.after(0)) == [("p", "case.opened"), ("q", "case.opened")]
 
 
+def test_a_receiver_that_answers_line_by_line_is_cut_off_and_the_next_case_is_sent(
+    team, receiver, monkeypatch
+):
+    def line_by_line(handler):
+        """No line is late by itself, and in the end it would accept the delivery."""
+        with suppress(ConnectionError):
+            for line in ["HTTP/1.0 204 No Content", *(f"X-Line: {n}" for n in range(90)), ""]:
+                handler.wfile.write(f"{line}\r\n".encode())
+                time.sleep(0.2)
+
+    sender = Clocked(team, receiver)
+    team.index(*flagged("slow"))
+    team.index(*flagged("next"))
+    receiver.answers.append(line_by_line)
+    with monkeypatch.context() as patch:
+        patch.setattr(webhooks, "_DEADLINE_SECONDS", 2)
+        assert sender.sender.send_next()
+    assert (sender.backlog().waiting, sender.backlog().last_error) == (2, "TimeoutError")
+    assert [player for player, _ in sender.after(6)] == ["next", "slow"]
+
+
+def test_after_a_410_a_new_address_is_sent_the_backlog_at_once(any_team, receiver):
+    old = Clocked(any_team, receiver)
+    any_team.index(*flagged("p"))
+    receiver.answers += [(500, {}), (410, {"Retry-After": "3600"})]
+    assert [len(old.after(seconds)) for seconds in (0, 6, 100_000)] == [1, 1, 0]
+    with receiving() as moved:
+        new = Clocked(any_team, moved)
+        assert new.after(0) == [("p", "case.opened")]
+    assert (new.backlog().waiting, new.backlog().disabled) == (0, False)
+
+
+def test_a_410_from_the_old_address_does_not_pause_a_sender_with_the_new_one(team, receiver):
+    """Both run for a while as a deployment is replaced."""
+    with receiving() as moved:
+        old, new = Clocked(team, receiver), Clocked(team, moved)
+        team.index(*flagged("p"))
+        receiver.answers.append((410, {}))
+        assert old.after(0) == new.after(6) == [("p", "case.opened")]
+    assert not new.backlog().disabled
+
+
+def test_a_delivery_that_is_under_way_is_left_to_its_sender_until_the_lease_ends(team, receiver):
+    with receiving() as second:
+        first, other, meanwhile = Clocked(team, receiver), Clocked(team, second), []
+
+        def let_the_other_try(_):
+            meanwhile.extend([other.after(0), other.after(61)])
+            return 204, {}
+
+        team.index(*flagged("p"))
+        receiver.answers.append(let_the_other_try)
+        first.after(0)
+    assert meanwhile == [[], [("p", "case.opened")]]
+
+
+def test_a_sender_logs_an_unexpected_error_and_goes_on(team, receiver, logged, monkeypatch):
+    monkeypatch.setattr(webhooks, "_PAUSE_SECONDS", 0)
+    (endpoint,) = endpoints(TeamSettings(webhook_url=receiver.url, webhook_secret=NEW))
+    faulty = replace(endpoint, payload=lambda change: {"q": "sent"}[change.player])
+    with sending(team.database, [faulty]):
+        team.index(*flagged("p"))
+        team.index(*flagged("q"))
+        eventually(lambda: receiver.received)
+    assert [body for _, _, body in receiver.received] == [b'"sent"']
+    assert {each.exc_info[0] for each in logged("webhook sender failed")} == {KeyError}
+
+
 def test_a_receiver_that_is_down_leaves_a_backlog_that_does_not_show_its_address(team, receiver):
     sender = Clocked(team, receiver)
     team.index(*flagged("p"))
-    receiver.RequestHandlerClass = lambda *_: None  # It hangs up without an answer.
+    receiver.RequestHandlerClass = type("Mute", (Receiver,), {"end_headers": lambda _: None})
     for _ in range(12):
         sender.after(100_000)
-    assert (sender.backlog().waiting, sender.backlog().last_error) == (1, "ConnectionError")
+    assert (sender.backlog().waiting, sender.backlog().last_error) == (1, "ServerDisconnectedError")
     with team.database.write() as db:
         remove_webhook(db, "webhook")
         assert backlogs(db) == []
