@@ -3,10 +3,12 @@
 import numpy as np
 
 from detector.avatar.features import FEATURES
-from detector.avatar.resampling import CADENCES, TRAIL, Records, count_windows
+from detector.avatar.resampling import CADENCES, MAX_TIME, STEP_MS, TRAIL, Records, count_windows
 from detector.core.pooling import Floats, advance
-from detector.core.slots import Slots
+from detector.core.slots import Slots, are_counts
 from detector.interface import Summary
+
+_COUNTS = ("dropped", "points", "uploads", "looks", "filled", "moves", "standing")
 
 
 class AvatarSessions(Slots):
@@ -40,6 +42,18 @@ class AvatarSessions(Slots):
         last = np.diff(slots[firsts], append=-1) != 0
         self.pools.write(slots[firsts][last], values[last])
         return seen
+
+    def _counts_agree(self, slot: int) -> bool:
+        """A step that is due before the newest position would bring more looks than have room."""
+        trail = self.trails[slot]
+        return bool(
+            are_counts(*(trail[name] for name in _COUNTS))
+            and trail["dropped"] <= trail["points"]
+            and trail["filled"] <= trail["steps"] < 2**32
+            and 0 <= trail["cadence"] < len(CADENCES)
+            and 0 <= trail["finest"] < len(STEP_MS)
+            and -MAX_TIME <= trail["t"] <= trail["due"]
+        )
 
     def _take_over(self, slot: int) -> None:
         """Another model's features mean nothing here: begin the trail afresh."""

@@ -15,6 +15,12 @@ from detector.errors import FormatError
 FORMAT = 2
 _HEADER = struct.Struct("<B16sI")
 """The format, the model's hash, and the checksum of the LZ4 block that follows."""
+_DAMAGE = (struct.error, DecompressionError, IndexError, OverflowError, ValueError)
+
+
+def are_counts(*numbers: int) -> bool:
+    """Whether none is negative, or so large that counting on could overflow."""
+    return min(numbers) >= 0 and max(numbers) < 2**53
 
 
 class Slots:
@@ -54,14 +60,26 @@ class Slots:
         return _HEADER.pack(FORMAT, self._model, zlib.crc32(block)) + block
 
     def load(self, state: bytes) -> int:
-        ours, data = self._unpack(state)
+        slot = self.open()
+        try:
+            self._fill(slot, *self._unpack(state))
+        except FormatError:
+            self.close(slot)
+            raise
+        except _DAMAGE as error:
+            self.close(slot)
+            raise FormatError(f"session state is damaged: {error}") from error
+        return slot
+
+    def _fill(self, slot: int, ours: bool, data: memoryview) -> None:
         lengths, at = struct.unpack_from(f"<{data[0]}I", data, 1), 1 + 4 * data[0]
         size = at + sum(lengths) + sum(array.itemsize for array in self._arrays)
         size += self.pools.stored_bytes if ours else 0
         if len(data) < size or (ours and len(data) > size) or len(lengths) > len(self._strings):
-            raise FormatError(f"session state is damaged: it holds {len(data)} bytes")
-        slot = self.open()
+            raise ValueError(f"it holds {len(data)} bytes")
         for strings, length in zip(self._strings, lengths, strict=False):
+            if length % strings.items.itemsize:
+                raise ValueError("a string stops within an item")
             strings[slot], at = data[at : at + length], at + length
         for record in self._records(slot):
             record[:], at = data[at : at + len(record)], at + len(record)
@@ -69,22 +87,24 @@ class Slots:
             self.pools.load(slot, bytes(data[at:]))
         else:
             self._take_over(slot)
-        return slot
+        if not self._counts_agree(slot):
+            raise ValueError("its counts do not agree with what it holds")
+
+    def _counts_agree(self, slot: int) -> bool:
+        """Whether the kernels can trust a loaded session's counts, as they check no bounds."""
+        return True
 
     def _take_over(self, slot: int) -> None:
         """A session came from another model. Its pools, meaningless here, were left out."""
 
     def _unpack(self, state: bytes) -> tuple[bool, memoryview]:
         """Whether this model wrote the state, and what it holds."""
-        try:
-            check_format("session state", state[0] if state else 0, FORMAT)
-            version, model, checksum = _HEADER.unpack_from(state)
-            if zlib.crc32(block := state[_HEADER.size :]) != checksum:
-                raise FormatError("session state is damaged: its checksum is wrong")
-            data = memoryview(lz4.decompress_block(block))
-            return model == self._model, self._from_format_1(data) if version == 1 else data
-        except (struct.error, DecompressionError, ValueError) as error:
-            raise FormatError(f"session state is damaged: {error}") from error
+        check_format("session state", state[0] if state else 0, FORMAT)
+        version, model, checksum = _HEADER.unpack_from(state)
+        if zlib.crc32(block := state[_HEADER.size :]) != checksum:
+            raise ValueError("its checksum is wrong")
+        data = memoryview(lz4.decompress_block(block))
+        return model == self._model, self._from_format_1(data) if version == 1 else data
 
     def _from_format_1(self, data: memoryview) -> memoryview:
         """Its pools stopped short of the whole session's, which starts from the longest."""
