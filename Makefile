@@ -7,8 +7,13 @@ KAFKA_JARS := build/kafka/libs/.fetched
 KAFKAJS := build/node/.installed
 PEERS := build/peers/.installed
 KAFKA_STREAMS := build/kafka-streams/NoModel.class
+KERNEL_TESTS := \
+	$(addprefix tests/detector/,core avatar recording test_contract.py test_damaged_state.py) \
+	$(addprefix tests/detector/touch/,test_closing.py test_incremental.py test_series.py test_telemetry.py) \
+	$(addprefix tests/streams/,kafka/test_unpacking.py kafka/test_padding.py state/test_table.py) \
+	$(addprefix tests/streams/worker/,test_decoding.py test_scanning.py)
 
-.PHONY: demo test lint install kafka kafka-jars kafkajs chaos bench schemas
+.PHONY: demo test bounds lint install kafka kafka-jars kafkajs chaos bench schemas
 .DELETE_ON_ERROR:
 
 # uv writes no bytecode, and with this set every start would compile torch again.
@@ -21,6 +26,13 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
 		$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup
+
+# The kernels' tests again, with every index checked. Numba's cache does not tell checked kernels
+# from others, so these get an empty one. Little optimisation makes them quicker to compile.
+bounds: $(INSTALLED)
+	rm -rf build/checked-kernels
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 NUMBA_CACHE_DIR="$(CURDIR)/build/checked-kernels" \
+		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(KERNEL_TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

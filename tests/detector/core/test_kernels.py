@@ -1,9 +1,12 @@
 import subprocess
 import sys
 
-from numba.core import caching
+import numpy as np
+import pytest
+from numba.core import caching, config
 
 from detector.core.kernels import kernel
+from detector.recording.log import CHANNELS, STROKE, decode
 
 
 def test_a_kernel_compiles_where_no_cache_can_be_written(monkeypatch):
@@ -13,6 +16,12 @@ def test_a_kernel_compiles_where_no_cache_can_be_written(monkeypatch):
         return 2 * number
 
     assert kernel(double)(21) == 42
+
+
+@pytest.mark.skipif(not config.BOUNDSCHECK, reason="`make bounds` runs it")
+def test_with_bounds_checking_no_kernel_comes_from_the_unchecked_cache():
+    with pytest.raises(IndexError):
+        decode(np.zeros(2, STROKE), np.empty((CHANNELS, 2, 1), np.float32))
 
 
 def test_kernels_that_are_compiled_already_load_without_the_compiler():
