@@ -69,7 +69,7 @@ services:
 
   traffic:
     <<: *tapwatch
-    entrypoint: [python, -m, replay.chaos.traffic]
+    entrypoint: [python, -m, replay.playback.traffic]
     init: true
     healthcheck: {disable: true}
     depends_on: *after-topics

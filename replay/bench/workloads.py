@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from detector.files import read_recordings
 from detector.points import ACTIONS, EVENT_TYPES, HUMAN, POINT, EventType, Points, Recording
-from replay.chaos.traffic import CHEATS
 from replay.data import arena
 from replay.data.simulator import play
+from replay.playback.traffic import CHEATS
 from streams.lanes import Lane
 from streams.messages import encode_message
 

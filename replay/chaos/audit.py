@@ -11,8 +11,8 @@ from confluent_kafka import Message
 from replay.chaos.comparing import Tally
 from replay.chaos.expecting import Expectation
 from replay.chaos.timeline import Arrival, Event, Session, arrivals, events
-from replay.chaos.traffic import Sent
 from replay.chaos.updates import Update, heads_at
+from replay.playback.traffic import Sent
 from streams.history.summary import SessionFacts, decode_summary
 from streams.indexer.access import open_history
 from streams.kafka.consumer import read_partition

@@ -13,7 +13,7 @@ from detector.interface import Looks, Uploads
 from detector.points import POINT
 from replay.chaos.comparing import ROUNDING
 from replay.chaos.timeline import Event, Session
-from replay.chaos.traffic import DRIFTED
+from replay.playback.traffic import DRIFTED
 from streams.messages import Alert, Shadow, alert_id, join_label
 from streams.patterns.heads import AnyScorer, Heads
 from streams.settings import Settings

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from replay.chaos import traffic
 from replay.chaos.audit import audit
 from replay.chaos.comparing import Tally
 from replay.chaos.faults import PARTITIONS, Faults
@@ -19,6 +18,7 @@ from replay.chaos.updates import Updates
 from replay.harness.broker import LocalCluster
 from replay.harness.fleet import Fleet
 from replay.harness.preloaded import preloaded_scorer
+from replay.playback import traffic
 from streams.history.location import open_database
 from streams.kafka.consumer import bounds
 from streams.kafka.topics import prepare_topics

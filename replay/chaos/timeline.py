@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from detector.errors import TapwatchError
 from detector.points import Points
-from replay.chaos.traffic import Sent
+from replay.playback.traffic import Sent
 from streams.kafka.consumer import read_partition
 from streams.settings import Settings
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from detector.errors import RefusedError, TapwatchError
 from detector.points import HUMAN, Recording
-from replay.chaos import traffic
+from replay.playback import traffic
 from streams.lanes import Lane
 from streams.patterns.heads import Heads
 from streams.patterns.publisher import Publisher

@@ -8,8 +8,8 @@ import pytest
 from replay.chaos.comparing import Tally
 from replay.chaos.expecting import Expectation
 from replay.chaos.timeline import Arrival, events
-from replay.chaos.traffic import DRIFTED, Sent
 from replay.chaos.updates import Update, heads_at
+from replay.playback.traffic import DRIFTED, Sent
 from streams.messages import Alert, alert_id
 from streams.settings import Settings
 from tests.streams.fakes import AddingScorer, touches
