@@ -1,6 +1,6 @@
 """What the runtime needs from a detector, whatever it watches."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypedDict, TypeVar
 
@@ -166,8 +166,14 @@ class Scorer(Protocol[S, R, H]):
 
     def new_sessions(self) -> S: ...
 
-    def encode_reference(self, humans: Iterable[Human]) -> bytes:
-        """Reduce human sessions to at most 3 MiB that hold no points. Raises RefusedError."""
+    def encode_reference(
+        self, humans: Iterable[Human], cleared: Collection[str] = (), *, fitted: bool = True
+    ) -> bytes:
+        """Fit the game, and reduce it to at most 6 MiB that hold no points. Raises RefusedError.
+
+        `cleared` names the sessions that once drew a false alert, which count for more. With
+        `fitted` off it is quick, and serves to compare sessions but not to be published.
+        """
 
     def open_reference(self, encoded: bytes) -> R:
         """Raises FormatError, also for another encoder's reference."""
@@ -175,11 +181,17 @@ class Scorer(Protocol[S, R, H]):
     def describe_reference(self, reference: R) -> ReferenceFacts: ...
 
     def fit(
-        self, examples: Sequence[Play], reference: R | None, negatives: Sequence[Play] = ()
+        self,
+        examples: Sequence[Play],
+        reference: R | None,
+        negatives: Sequence[Play] = (),
+        *,
+        weak: bool = False,
     ) -> H:
         """Fit a pattern's head, the same on every worker. Raises RefusedError.
 
-        `negatives` are honest sessions that the head must not flag.
+        `negatives` are honest sessions that the head must not flag. With `weak`, examples that
+        look like ordinary play are not refused, so that the pattern can be tried in shadow.
         """
 
     def describe_head(self, head: H, reference: R | None, budget: float) -> HeadFacts:

@@ -31,8 +31,10 @@ def fit_anomaly(reference: Reference, negatives: Sequence[Play]) -> Head:
     return Head(Rank.ANOMALY, rules)
 
 
-def fit_head(examples: Sequence[Play], reference: Reference, negatives: Sequence[Play]) -> Head:
-    """Raises RefusedError where the examples are too short, or move like ordinary players.
+def fit_head(
+    examples: Sequence[Play], reference: Reference, negatives: Sequence[Play], weak: bool = False
+) -> Head:
+    """Raises RefusedError where the examples are too short or, unless `weak`, move like people.
 
     The labels are checked at the finest resolution that has both examples and humans.
     """
@@ -45,7 +47,8 @@ def fit_head(examples: Sequence[Play], reference: Reference, negatives: Sequence
         )
     lookalikes = find_lookalikes(reference, finest, plain[finest])
     others = reference.without(lookalikes)
-    kept = distinct_examples(plain[finest], others.resolutions[finest].honest)
+    kept = np.flatnonzero(plain[finest].counts)
+    kept = kept if weak else distinct_examples(plain[finest], others.resolutions[finest].honest)
     forms = [plain, *embed_augmented([points_of(each) for each in examples], plain)]
     rules, scores, ignored = {}, {}, np.zeros(len(negatives), bool)
     for resolution, humans in others.resolutions.items():
@@ -79,7 +82,7 @@ def _fit_rule(humans: Humans, prior: Tail, fit: Callable[[HonestPlay], Statistic
     raw = np.empty(sessions.pools.shape[:2], np.float32)
     for rows, others in humans.folds:
         raw[rows] = fit(others).score(sessions.pools[rows], sessions.depths[rows])
-    calibration = Calibration.fit(prior, raw, sessions)
+    calibration = Calibration(prior, Tail.fit(prior, raw, sessions))
     held_out = calibration.score(raw, sessions.depths).max(1)
     return Rule(fit(humans.honest), calibration, humans.usual, sessions, held_out)
 

@@ -1,6 +1,6 @@
 """The avatar detector, and the one path by which positions are scored."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -40,9 +40,11 @@ class AvatarScorer:
     def new_sessions(self) -> AvatarSessions:
         return AvatarSessions(self.model)
 
-    def encode_reference(self, humans: Iterable[Human]) -> bytes:
+    def encode_reference(
+        self, humans: Iterable[Human], cleared: Collection[str] = (), *, fitted: bool = True
+    ) -> bytes:
         return references.pack(
-            _KIND, self.model, references.embed_humans(humans, embed_all, _NEEDS)
+            _KIND, self.model, references.embed_humans(humans, embed_all, _NEEDS, cleared)
         )
 
     def open_reference(self, encoded: bytes) -> Reference:
@@ -59,14 +61,19 @@ class AvatarScorer:
         )
 
     def fit(
-        self, examples: Sequence[Play], reference: Reference | None, negatives: Sequence[Play] = ()
+        self,
+        examples: Sequence[Play],
+        reference: Reference | None,
+        negatives: Sequence[Play] = (),
+        *,
+        weak: bool = False,
     ) -> Head:
         if reference is None:
             raise RefusedError(
                 "games differ in units and speed, so an avatar pattern needs this game's"
                 " reference; publish its human sessions first"
             )
-        return fit_head(examples, reference, negatives)
+        return fit_head(examples, reference, negatives, weak)
 
     def describe_head(self, head: Head, reference: Reference | None, budget: float) -> HeadFacts:
         return describe_head(head, head.humans, budget)

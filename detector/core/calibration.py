@@ -24,6 +24,8 @@ PRIOR_SESSIONS = 10.0
 """The prior's decay counts for as much as this many sessions of the game's tail."""
 MOST_EXCESS = 4.0
 """In the prior's decays. A session that is further out is an outlier, or an unlabelled cheat."""
+MOST_CHANCES = 30
+"""Windows. A longer session is discounted no further, so that a cheat may begin at any time."""
 MARGIN = 0.2
 """How far a threshold moves towards a pattern's examples, on a logarithmic scale."""
 
@@ -34,6 +36,18 @@ class Tail:
 
     start: ArrayLike
     decay: ArrayLike
+
+    @classmethod
+    def fit(cls, prior: Self, raw: Floats, humans: Embeddings, share: float = TAIL_SHARE) -> Self:
+        """Fit the statistic [looks, SPANS] of humans, each from a fit that did not see them."""
+        usual = np.asarray(prior.decay)
+        fair = np.where(humans.telling, raw - usual * _chances(humans.numbers), -np.inf)
+        peaks = np.sort(humans.peaks(fair), axis=0)
+        count = max(min(len(peaks) // 2, TAIL_SESSIONS), int(share * len(peaks)), 1)
+        start = peaks[-count - 1]
+        excess = np.minimum(peaks[-count:] - start, MOST_EXCESS * usual).sum(0)
+        decay = (excess + PRIOR_SESSIONS * usual) / (count + PRIOR_SESSIONS)
+        return cls(start + decay * np.log(count / len(peaks)), decay)
 
     def surprise(self, raw: Floats) -> Floats:
         start, decay = self._arrays
@@ -48,18 +62,6 @@ class Tail:
 class Calibration:
     prior: Tail
     own: Tail | None = None
-
-    @classmethod
-    def fit(cls, prior: Tail, raw: Floats, humans: Embeddings) -> Self:
-        """Fit the statistic [looks, SPANS] of humans, each from a fit that did not see them."""
-        usual = np.asarray(prior.decay)
-        fair = np.where(humans.telling, raw - usual * _chances(humans.numbers), -np.inf)
-        peaks = np.sort(humans.peaks(fair), axis=0)
-        count = max(min(len(peaks) // 2, TAIL_SESSIONS), int(TAIL_SHARE * len(peaks)), 1)
-        start = peaks[-count - 1]
-        excess = np.minimum(peaks[-count:] - start, MOST_EXCESS * usual).sum(0)
-        decay = (excess + PRIOR_SESSIONS * usual) / (count + PRIOR_SESSIONS)
-        return cls(prior, Tail(start + decay * np.log(count / len(peaks)), decay))
 
     def score(self, raw: Floats, depths: Integers) -> Floats:
         """Score the statistic [looks, SPANS] of looks that have pooled `depths` windows."""
@@ -92,4 +94,6 @@ def _chances(depths: Integers) -> Floats:
 
     Taking it off keeps a long session from spending more of the budget than a short one.
     """
-    return np.asarray(np.log(np.maximum(depths[:, None] / SPANS, 1)), np.float32)
+    return np.asarray(
+        np.log(np.maximum(depths.clip(max=MOST_CHANCES)[:, None] / SPANS, 1)), np.float32
+    )

@@ -68,6 +68,10 @@ class Embeddings:
         ).repeat(counts)
         return type(self)(self.pools[rows], self.depths[rows], counts)
 
+    def halved(self) -> Self:
+        """The same in half the memory, and as precise as a reference is stored."""
+        return type(self)(self.pools.astype(np.float16), self.depths, self.counts)
+
     def then(self, later: Self) -> Self:
         """The same sessions, each with its looks of `later` after its own."""
         both, counts = self.join([self, later]), self.counts + later.counts

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from detector.core.calibration import LOWEST
+from detector.core.calibration import LOWEST, MOST_CHANCES
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
 from detector.core.references import Member
@@ -45,7 +45,9 @@ def describe_head(head: FittedHead, humans: Embeddings, budget: float) -> HeadFa
 
 def upper_decile(head: FittedHead, humans: Embeddings) -> float:
     # Where a sketch has only its last look, that was discounted for the looks before it.
-    first_looks = (head.held_out + np.log(humans.depths))[humans.numbers == 1]
+    first_looks = (head.held_out + np.log(humans.depths.clip(max=MOST_CHANCES)))[
+        humans.numbers == 1
+    ]
     return float(np.quantile(first_looks, 0.9))
 
 

@@ -1,7 +1,7 @@
-"""A game's reference as it is stored: its humans' embeddings and names, but no points."""
+"""A game's reference as it is stored: embeddings, names and fitted weights, but no points."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -10,13 +10,17 @@ import numpy as np
 from detector.core import serialisation
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import SPANS, Integers
-from detector.core.sketches import Play, Sketch
+from detector.core.sketches import Play, Sketch, points_of
 from detector.errors import FormatError, RefusedError
-from detector.points import Recording
+from detector.points import Points, Recording
 
 LEAST_SESSIONS, MOST_SESSIONS = 3, 1000
 MOST_BYTES = 3 * 2**20
 """Past these, a reference keeps a sample of its sessions, and a stretch of each long one."""
+_MOST_BANK_WINDOWS = 6500
+"""These and the weights add up to 3 MiB more."""
+_MOST_HOSTS, _MOST_POINTS = 400, 6_000_000
+"""The sessions whose points are held for a fit, and their points in all."""
 _SESSIONS_AT_ONCE = 64
 
 Human = Recording | Sketch
@@ -28,6 +32,22 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Fit:
+    """What was learnt from the points of a reference, when it was published."""
+
+    weights: serialisation.Arrays
+    bank: Embeddings
+    """Honest sessions that were generated from the reference's own."""
+    hosts: Integers
+    """[sessions of the bank]: the session of the reference that each was made of."""
+
+    def of(self, kept: Integers) -> "Fit":
+        """For a reference that has only these of its sessions, in this order, which is rising."""
+        rows = np.flatnonzero(np.isin(self.hosts, kept))
+        return Fit(self.weights, self.bank.select(rows), np.searchsorted(kept, self.hosts[rows]))
+
+
+@dataclass(frozen=True)
 class Stored:
     views: Sequence[Embeddings]
     """The same sessions, at each resolution that the lane has."""
@@ -35,29 +55,53 @@ class Stored:
     """[sessions]: a number for each player."""
     members: Sequence[Member]
     """[sessions], or empty in a reference of format 1."""
+    fit: Fit | None = None
+    """Only touches have one, from format 3."""
+    points: dict[int, Points] = field(default_factory=dict)
+    """Those of some sessions, by number, until the reference is packed."""
 
 
 def embed_humans(
-    humans: Iterable[Human], embed: Callable[[Sequence[Play]], Sequence[Embeddings]], needs: str
+    humans: Iterable[Human],
+    embed: Callable[[Sequence[Play]], Sequence[Embeddings]],
+    needs: str,
+    first: Collection[str] = (),
 ) -> Stored:
-    """Embed a sample of those that can be judged. `needs` says in words what that takes."""
+    """Embed a sample of those that can be judged. `needs` says in words what that takes.
+
+    The sessions that are named in `first` are in the sample before any other.
+    """
     rng, pending = np.random.default_rng(0), iter(humans)
-    views, members, lots = embed([]), list[Member](), np.empty(0)
+    views, members, lots, plays = embed([]), list[Member](), np.empty(0), list[Play | None]()
     while some := list(islice(pending, _SESSIONS_AT_ONCE)):
-        new = embed([each if isinstance(each, Sketch) else each.points for each in some])
-        views = [Embeddings.join(pair) for pair in zip(views, new, strict=True)]
+        plays += (played := [each if isinstance(each, Sketch) else each.points for each in some])
+        views = [Embeddings.join(pair) for pair in zip(views, embed(played), strict=True)]
         members += [Member(each.session, each.player or each.session) for each in some]
-        lots = np.append(lots, rng.random(len(some)))
+        lots = np.append(lots, rng.random(len(some)) - [each.session in first for each in some])
         judged = np.flatnonzero(sum(view.counts for view in views))
         kept = np.sort(judged[np.argsort(lots[judged])[:MOST_SESSIONS]])
         if len(kept) < len(lots):
             views, lots = [view.select(kept) for view in views], lots[kept]
-            members = [members[i] for i in kept]
+            members, plays = [members[i] for i in kept], [plays[i] for i in kept]
+        plays = _hosts_among(plays, lots)
     if (most := max(np.count_nonzero(view.counts) for view in views)) < LEAST_SESSIONS:
         raise RefusedError(
             f"a reference needs at least {LEAST_SESSIONS} human sessions {needs}, found {most}"
         )
-    return Stored(views, np.unique([m.player for m in members], return_inverse=True)[1], members)
+    players = np.unique([each.player for each in members], return_inverse=True)[1]
+    points = {number: points_of(play) for number, play in enumerate(plays) if play is not None}
+    return Stored(views, players, members, points=points)
+
+
+def _hosts_among(plays: Sequence[Play | None], lots: np.ndarray) -> list[Play | None]:
+    """Let go of the points that a fit can do without. A sketch has few, so it comes last."""
+    brief = np.array([not isinstance(play, np.ndarray) for play in plays]) & (lots >= 0)
+    chosen, hosts = np.lexsort((lots, brief))[:_MOST_HOSTS], list[Play | None]([None] * len(plays))
+    for number in chosen.tolist():
+        play, most = plays[number], _MOST_POINTS // len(chosen)
+        long = isinstance(play, np.ndarray) and len(play) > most
+        hosts[number] = points_of(play)[:most].copy() if long and play is not None else play
+    return hosts
 
 
 def pack(kind: str, model: str, stored: Stored) -> bytes:
@@ -67,6 +111,10 @@ def pack(kind: str, model: str, stored: Stored) -> bytes:
     for name, view in zip(_names(len(stored.views)), stored.views, strict=True):
         most = room // len(stored.views) // (2 * view.pools.shape[-1])
         arrays |= {name.format(part): array for part, array in pack_view(view, most).items()}
+    if fit := stored.fit:
+        bank = pack_view(fit.bank, _MOST_BANK_WINDOWS) | {"hosts": fit.hosts.astype(np.int32)}
+        arrays |= {f"bank.{part}": array for part, array in bank.items()}
+        arrays |= {f"weights.{part}": array for part, array in fit.weights.items()}
     return serialisation.pack(kind, arrays, notes)
 
 
@@ -78,13 +126,17 @@ def unpack(kind: str | None, model: str | None, encoded: bytes) -> Stored:
             f"the reference was encoded by model {notes['model']}, not by {model};"
             " publish it again with this model"
         )
-    names = _names(sum("counts" in name for name in arrays))
+    names = _names(sum("counts" in name and "bank" not in name for name in arrays))
     members = [Member(*each) for each in notes.get("members", ())]
-    return Stored([unpack_view(arrays, name) for name in names], arrays["players"], members)
+    stored = Stored([unpack_view(arrays, name) for name in names], arrays["players"], members)
+    if "bank.hosts" not in arrays:
+        return stored
+    weights = {n.removeprefix("weights."): a for n, a in arrays.items() if n.startswith("weights.")}
+    return replace(stored, fit=Fit(weights, unpack_view(arrays, "bank.{}"), arrays["bank.hosts"]))
 
 
 def without(encoded: bytes, unwanted: Callable[[Member], bool]) -> bytes | None:
-    """The same reference less these members, or None if it has none of them."""
+    """The same reference less these members and all that was generated from them, or None."""
     notes, stored = serialisation.unpack(None, encoded)[1], unpack(None, None, encoded)
     kept = np.array(
         [i for i, member in enumerate(stored.members) if not unwanted(member)], np.int64
@@ -92,7 +144,8 @@ def without(encoded: bytes, unwanted: Callable[[Member], bool]) -> bytes | None:
     if len(kept) == len(stored.members):
         return None
     views, members = [view.select(kept) for view in stored.views], [stored.members[i] for i in kept]
-    return pack(notes["kind"], notes["model"], Stored(views, stored.players[kept], members))
+    smaller = Stored(views, stored.players[kept], members, stored.fit and stored.fit.of(kept))
+    return pack(notes["kind"], notes["model"], smaller)
 
 
 def pack_view(view: Embeddings, most: int) -> serialisation.Arrays:

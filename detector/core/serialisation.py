@@ -10,7 +10,7 @@ from safetensors.numpy import load, save
 
 from detector.errors import FormatError
 
-FORMAT = 2
+FORMAT = 3
 Arrays = dict[str, np.ndarray]
 
 

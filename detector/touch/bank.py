@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _HONEST, _ODD_HUMANS, _ODD_CHEATS = 0.42, 0.75, 0.22
 """The share of sessions that are honest, and the shares of each class that have some variety."""
 _CLEARED = 0.1
 """The share of honest sessions that come from cleared play, where there is enough of it."""
+_SESSIONS_AT_ONCE = 500
 MIXED = -1
 
 
@@ -80,11 +82,14 @@ def build_bank(
             points += len(played)
             yield played
 
-    embedded, traits = network.embed(sessions()), np.zeros((len(drawn), len(Trait)), bool)
+    pending, parts = sessions(), []
+    while len(part := network.embed(islice(pending, _SESSIONS_AT_ONCE))):
+        parts.append(part.halved())
+    traits = np.zeros((len(drawn), len(Trait)), bool)
     for row, (_, altered) in zip(traits, drawn, strict=True):
         row[altered] = True
     members, folds = np.array([(source.member, source.fold) for source, _ in drawn]).T
-    return Bank(embedded, traits, members, folds)
+    return Bank(Embeddings.join(parts), traits, members, folds)
 
 
 def _play(

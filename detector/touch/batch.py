@@ -15,6 +15,7 @@ from detector.interface import DEFAULT_BUDGET
 from detector.touch.network.architecture import MACHINE, MACRO
 from detector.touch.network.metric import Whitened, Whitening, pieces_of
 from detector.touch.network.priors import Priors
+from detector.touch.reference import Reference
 
 T = TypeVar("T")
 _PLAIN = calibration.threshold(DEFAULT_BUDGET)
@@ -44,9 +45,14 @@ class Batch:
     def discounts(self) -> Floats:
         return calibration.discounts(self.depths)
 
-    def whitened(self, whitening: Whitening) -> Whitened:
+    def described(self, reference: Reference) -> Floats:
+        """The pools, each followed by the verdict of the reference's classifier."""
+        return self.once(reference.classifier, lambda: reference.describe(self.pools, self.depths))
+
+    def whitened(self, reference: Reference) -> Whitened:
         """Pools that are not yet distinct draw no score, so they are left at zero."""
-        return self.once(whitening, lambda: self._whiten(whitening))
+        whitening = reference.whitening
+        return self.once(whitening, lambda: self._whiten(whitening, self.described(reference)))
 
     def machine(self, priors: Priors) -> Floats:
         """[looks, SPANS]: how surprising its log-odds of a machine would be in any game."""
@@ -57,13 +63,13 @@ class Batch:
         macro = Calibration(priors.macro).discounted(self.pools[..., MACRO], self.discounts)
         return is_plain(np.maximum(macro.max(1), self.recurrence))
 
-    def _whiten(self, whitening: Whitening) -> Whitened:
-        values = np.zeros(self.pools.shape, np.float32)
+    def _whiten(self, whitening: Whitening, pools: Floats) -> Whitened:
+        values = np.zeros(pools.shape, np.float32)
         squares = np.zeros(self.pools.shape[:2], np.float32)
         for pool, scored in enumerate(distinct(self.depths).T):
             looks, own = np.flatnonzero(scored), whitening.of_pool(pool)
             for rows in (looks[piece] for piece in pieces_of(len(looks)) if len(looks)):
-                part = own(self.pools[rows, pool, None])
+                part = own(pools[rows, pool, None])
                 values[rows, pool], squares[rows, pool] = part.values[:, 0], part.squares[:, 0]
         return Whitened(values, squares)
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from detector.core.calibration import LOWEST, Tail
+from detector.core.calibration import Tail
 from detector.core.pooling import SPANS, Floats, Integers, distinct
 from detector.core.serialisation import Arrays
 from detector.touch.network.metric import Array, bend, pieces_of
@@ -16,8 +16,10 @@ NETWORKS = 3
 CONTEXT = 2
 """The last inputs say how many windows a pool holds, and how young its session is."""
 _DEEPEST, _GROWN = 7, 4
-"""The bank's sessions end after about this many windows, and have a full history after that many."""
+"""The windows after which the bank's sessions end, and after which a history is full."""
 _BEND = 2.0
+_FAINT = 2.0
+"""Log-odds under minus this are hardly any evidence."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,11 @@ class Scaling:
         low, middle, high = np.quantile(pools, [0.1, 0.5, 0.9], axis=0).astype(np.float32)
         return cls(middle, (high - low) / np.float32(2.56) + np.float32(0.1))
 
-    def inputs(self, pools: Floats, depths: Integers, spans: Floats) -> Floats:
-        """[rows, D + CONTEXT], for pools [rows, D] with their looks' depths and their own spans."""
-        inputs = np.empty((len(pools), pools.shape[1] + CONTEXT), np.float32)
-        inputs[:, :-CONTEXT] = bend(pools - self.centre, self.scale, _BEND)
-        inputs[:, -2] = np.log(np.minimum(depths.clip(max=_DEEPEST), spans) / 2)
+    def inputs(self, pools: Floats, depths: Integers, looks: Integers, spans: Integers) -> Floats:
+        """[rows, D + CONTEXT], for one of the `spans` [rows] of each of these `looks` [rows]."""
+        inputs, depths = np.empty((len(looks), pools.shape[-1] + CONTEXT), "f4"), depths[looks]
+        inputs[:, :-CONTEXT] = bend(pools[looks, spans] - self.centre, self.scale, _BEND)
+        inputs[:, -2] = np.log(np.minimum(depths.clip(max=_DEEPEST), SPANS[spans]) / 2)
         inputs[:, -1] = np.log(depths.clip(max=_GROWN) / 2.5)
         return inputs
 
@@ -69,20 +71,28 @@ class Classifier:
         layers = {f"layer.{at}": each for at, each in enumerate(self.layers)}
         return {**vars(self.scaling), **layers, "tail": tail}
 
+    def describe(self, pools: Floats, depths: Integers, folds: Integers | None = None) -> Floats:
+        """Follow each pool with the evidence for each trait, and last with the log-odds of any.
+
+        Honest hands differ little in these values, so they carry much of a pattern.
+        """
+        odds = self.odds(pools, depths, folds)
+        evidence = np.log1p(np.exp(-abs(odds + _FAINT))) + (odds + _FAINT).clip(0)
+        return np.concatenate([pools, evidence, any_trait(odds)[..., None]], axis=-1)
+
     def odds(self, pools: Floats, depths: Integers, folds: Integers | None = None) -> Floats:
         """[looks, SPANS, traits]: the networks' mean or, given `folds` [looks], that of one each.
 
         A pool that is not distinct yet repeats the one before.
         """
         looks, spans = np.nonzero(told := distinct(depths))
-        odds = np.full((len(looks) + 1, self.layers[-1].shape[-1]), LOWEST, np.float32)
+        odds = np.empty((len(looks), self.layers[-1].shape[-1]), np.float32)
         for piece in pieces_of(len(looks)):
-            rows, columns = looks[piece], spans[piece]
-            inputs = self.scaling.inputs(pools[rows, columns], depths[rows], SPANS[columns])
-            every = forward(self.layers, inputs)
+            rows = looks[piece]
+            every = forward(self.layers, self.scaling.inputs(pools, depths, rows, spans[piece]))
             own = every.mean(0) if folds is None else every[folds[rows], np.arange(len(rows))]
-            odds[1:][piece] = own
-        return odds[told.cumsum().reshape(told.shape)]
+            odds[piece] = own
+        return np.asarray(odds[told.cumsum().reshape(told.shape) - 1])
 
 
 def any_trait(odds: Floats) -> Floats:

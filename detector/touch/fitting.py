@@ -6,7 +6,6 @@ from typing import TypeVar
 import numpy as np
 
 from detector.core import calibration
-from detector.core.calibration import Calibration
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats
 from detector.errors import RefusedError
@@ -37,22 +36,27 @@ _POOL = 1
 H = TypeVar("H", bound=Head)
 
 
-def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
-    """Raises RefusedError where the examples are too short, or look like ordinary play."""
+def fit_head(examples: Embeddings, reference: Reference, weak: bool = False) -> PatternHead:
+    """Raises RefusedError where the examples are too short or, unless `weak`, look ordinary."""
     examples = examples.select(np.flatnonzero(examples.counts))
     if not len(examples):
         raise RefusedError("no example has the 20 events that a judgement needs")
-    if reference.generic and not is_plain(
-        np.median(examples.peaks(Batch.of(examples).machine(reference.priors).max(1)))
+    if (
+        reference.generic
+        and not weak
+        and not is_plain(
+            np.median(examples.peaks(Batch.of(examples).machine(reference.priors).max(1)))
+        )
     ):
         raise RefusedError(
             "the examples look like ordinary play, or at least not plainly like a machine;"
             " publish the game's reference first, so that subtler cheats can be told from it"
         )
-    means = _cheating_parts(examples, reference.whitening)
+    described = replace(examples, pools=reference.describe(examples.pools, examples.depths))
+    means = _cheating_parts(described, reference.whitening)
     others = _without_lookalikes(reference, means)
     lookalikes, reference = (others.suspects, others) if others else ((), reference)
-    means = _cheating_parts(examples, reference.whitening) if others else means
+    means = _cheating_parts(described, reference.whitening) if others else means
     apart = _held_out_projections(means, reference.whitening)
     agreed = _median(apart)
     kept = means[apart >= HONEST * agreed] if len(means) > 2 and agreed > CLEAR else means
@@ -60,14 +64,14 @@ def fit_head(examples: Embeddings, reference: Reference) -> PatternHead:
     def project(whitening: Whitening, whitened: Whitened) -> Array:
         return whitening.project(whitened, _direction(whitening, kept))[..., 0]
 
-    raw = reference.held_out(project)
-    fitted = Calibration.fit(reference.priors.projection, raw, reference.humans)
-    usual = float(np.quantile(reference.humans.peaks(raw[:, _POOL]), 1 - STRIKING))
-    if not reference.generic and agreed <= max(usual, CLEAR):
+    raw, humans = reference.held_out(project), reference.humans
+    fitted, raw = reference.calibrate(reference.priors.projection, raw), raw[: len(humans.depths)]
+    usual = float(np.quantile(humans.peaks(raw[:, _POOL]), 1 - STRIKING))
+    if not (reference.generic or weak) and agreed <= max(usual, CLEAR):
         _refuse_ordinary(kept, reference)
     head = PatternHead(
         reference=reference,
-        score_humans=lambda: fitted.score(raw, reference.humans.depths).max(1),
+        score_humans=lambda: fitted.score(raw, humans.depths).max(1),
         direction=_direction(reference.whitening, kept),
         calibration=fitted,
         examples_set_aside=len(means) - len(kept),
@@ -95,7 +99,7 @@ def add_negatives(head: H, negatives: Embeddings) -> H:
         return head
     is_cheat = peaks[negatives.owners[rows]] >= halfway
     silencing = Negatives(
-        unit(head.reference.whitening(negatives.pools[rows]).values),
+        unit(head.reference.whitening(batch.described(head.reference)[rows]).values),
         np.where(is_cheat, _SAME, _ALIKE),
         np.where(is_cheat, np.inf, np.minimum(_CLEARANCE * peaks[negatives.owners[rows]], halfway)),
     )
@@ -134,12 +138,13 @@ def _without_lookalikes(reference: Reference, means: Floats) -> Reference | None
     They would teach the whitening that the cheat is ordinary, and own the calibration's tail.
     """
     humans, fewest = reference.humans, reference.fewest
-    way = _way_to(means, humans, reference.whitening)
+    way = _way_to(means, humans, reference.whitening.of_pool(_POOL))
     if way.max() < _FAR or fewest >= len(humans):
         return None
     # Lookalikes hide each other, so look again with whitenings that cannot have seen them.
     for _ in range(3):
-        way = _way_to(means, humans, reference.only(np.sort(np.argsort(way)[:fewest])).whitening)
+        furthest = np.argsort(np.argsort(way)) < fewest
+        way = _way_to(means, humans, reference.whiten(furthest, slice(_POOL, _POOL + 1)))
     # One that began late has come only part of the way, and would still own the tail.
     for near in (_FAR, _NEAR):
         others = np.flatnonzero(way < near)
@@ -151,8 +156,8 @@ def _without_lookalikes(reference: Reference, means: Floats) -> Reference | None
 
 def _way_to(means: Floats, humans: Embeddings, whitening: Whitening) -> Array:
     """[sessions]: the share of the way from the usual human to the examples that each has come."""
-    direction, whole = _direction(whitening, means)[0, _POOL], _whole(humans)
-    along, target = (whitening(each).values[:, _POOL] @ direction for each in (whole, means))
+    direction, whole = _direction(whitening, means)[0, 0], _whole(humans)
+    along, target = (whitening(each).values[:, 0] @ direction for each in (whole, means))
     return (along - _median(along)) / (_median(target) - _median(along))
 
 
@@ -176,7 +181,10 @@ def _refuse_ordinary(means: Floats, reference: Reference) -> None:
     humans = reference.humans
     whole = _whole(humans)
     odd = [
-        oddness(fold.whitening, whole[np.unique(humans.owners[fold.rows])])
+        oddness(
+            fold.whitening,
+            whole[np.unique(humans.owners[fold.rows[fold.rows < len(humans.depths)]])],
+        )
         for fold in reference.folds
     ]
     bar = _ODDER * np.quantile(np.concatenate(odd), 1 - STRIKING)

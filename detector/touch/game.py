@@ -1,21 +1,21 @@
 """Fit the detector to one game: build its bank, train its classifier and calibrate that."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from detector.core.calibration import Calibration
+from detector.core.calibration import Tail
 from detector.core.embeddings import Embeddings
-from detector.core.pooling import SPANS, Integers, distinct
+from detector.core.pooling import Integers, distinct
 from detector.core.progress import progress_bar
 from detector.core.references import Fit, Stored
 from detector.generation.strokes import Transform
-from detector.points import Points
 from detector.touch.bank import MIXED, Bank, Source, build_bank
-from detector.touch.classifier import Classifier, Scaling, any_trait
+from detector.touch.classifier import CONTEXT, Classifier, Scaling, any_trait
 from detector.touch.network.classifier_training import train_layers
+from detector.touch.network.metric import pieces_of
 from detector.touch.network.model import Model
 from detector.touch.reference import FITTED_TAIL, fold_numbers
 
@@ -33,12 +33,12 @@ _BANK_SHARE = 0.65
 def fit_game(
     model: Model,
     stored: Stored,
-    points: Mapping[int, Points],
     trusted: Integers,
     cleared: Collection[str],
     without: Collection[Transform],
 ) -> Fit:
-    """`points` has those of some sessions, by number. Only the `trusted` ones are learnt from."""
+    """Only `trusted` sessions are learnt from. `cleared` names those that drew a false alert."""
+    points = stored.points
     is_cleared = np.array([each.session in cleared for each in stored.members])
     folds = np.where(is_cleared & ~is_cleared.all(), _EVERY_FOLD, fold_numbers(stored.players))
     sources = [
@@ -58,20 +58,29 @@ def fit_game(
 
 
 def _train(
-    model: Model, bank: Bank, real: Embeddings, real_folds: Integers, report: Callable[[float], None]
+    model: Model,
+    bank: Bank,
+    real: Embeddings,
+    real_folds: Integers,
+    report: Callable[[float], None],
 ) -> Classifier:
-    sessions, folds = Embeddings.join([bank.sessions, real]), np.append(bank.folds, real_folds)
+    sessions = Embeddings.join([bank.sessions, real.halved()])
+    folds = np.append(bank.folds, real_folds)
     traits = np.pad(bank.traits, ((0, len(real)), (0, 0)))
     looks, spans = np.nonzero(distinct(sessions.depths))
-    owners, pools, honest = sessions.owners[looks], sessions.pools[looks, spans], ~traits.any(1)
-    weights = np.where(spans, 2, 1) / np.bincount(owners)[owners]  # One window often shows too little.
+    owners, honest = sessions.owners[looks], np.asarray(~traits.any(1))
+    # A pool of one window often shows too little, so it counts half.
+    weights = np.where(spans, 2, 1) / np.bincount(owners)[owners]
     weights[owners >= len(bank.sessions)] *= _REAL_SHARE * len(bank.sessions) / len(real)
-    scaling = Scaling.fit(pools[np.flatnonzero(honest[owners])[::5]])
-    inputs = scaling.inputs(pools, sessions.depths[looks], SPANS[spans])
+    sample = np.flatnonzero(honest[owners])[::5]
+    scaling = Scaling.fit(sessions.pools[looks[sample], spans[sample]].astype(np.float32))
+    inputs = np.empty((len(looks), len(scaling.centre) + CONTEXT), np.float32)
+    for rows in pieces_of(len(looks)):
+        inputs[rows] = scaling.inputs(sessions.pools, sessions.depths, looks[rows], spans[rows])
     steps = int(_STEPS_A_SESSION * len(bank.sessions))
     layers = train_layers(inputs, traits[owners], weights, folds[owners], steps, report)
     classifier = Classifier(scaling, layers, prior := model.priors.classifier)
     held_out = np.flatnonzero(honest & (folds != _EVERY_FOLD) & (sessions.counts > 0))
     humans = sessions.select(held_out)
     odds = classifier.odds(humans.pools, humans.depths, folds[held_out][humans.owners])
-    return replace(classifier, tail=Calibration.fit(prior, any_trait(odds), humans, FITTED_TAIL).own)
+    return replace(classifier, tail=Tail.fit(prior, any_trait(odds), humans, FITTED_TAIL))

@@ -64,7 +64,7 @@ class Head(ABC):
         scores = self._score(batch)
         if self.negatives is None:
             return scores
-        return self.negatives.silence(batch.whitened(self.reference.whitening), scores)
+        return self.negatives.silence(batch.whitened(self.reference), scores)
 
     def ceiling(self, batch: Batch) -> Floats:
         """[looks, SPANS]: what `score` cannot pass. Some heads know that without whitening."""
@@ -93,12 +93,12 @@ class PatternHead(Head):
         return calibration.threshold(budget, self.expected)
 
     def ceiling(self, batch: Batch) -> Floats:
-        raw = self.reference.whitening.ceiling(batch.pools, self.direction[0])
+        raw = self.reference.whitening.ceiling(batch.described(self.reference), self.direction[0])
         return self.calibration.discounted(raw, batch.discounts)
 
     def _score(self, batch: Batch) -> Floats:
         whitening = self.reference.whitening
-        raw = whitening.project(batch.whitened(whitening), self.direction)[..., 0]
+        raw = whitening.project(batch.whitened(self.reference), self.direction)[..., 0]
         scores = self.calibration.discounted(raw, batch.discounts)
         if not self.reference.generic:
             return scores
@@ -129,7 +129,7 @@ class MacroHead(Head):
 
 @dataclass(frozen=True, kw_only=True)
 class AnomalyHead(Head):
-    """No examples: how like a machine a look is, or how far from the humans in any direction."""
+    """No examples: how like a cheat a look is, to the classifier that was fitted to the game."""
 
     rank = Rank.ANOMALY
 
@@ -157,8 +157,11 @@ def score_macros(reference: Reference, batch: Batch, oddness: Callable[[], Float
 
 
 def _score_oddness(reference: Reference, batch: Batch) -> Floats:
-    oddness, squares = reference.oddness, batch.whitened(reference.whitening).squares
-    return batch.once(oddness, lambda: oddness.score(batch.pools, squares, batch.discounts))
+    def score() -> Floats:
+        pools = batch.described(reference)
+        return oddness.score(pools, lambda: batch.whitened(reference).squares, batch.discounts)
+
+    return batch.once(oddness := reference.oddness, score)
 
 
 def score_looks(heads: Mapping[str, Head], batch: Batch, budget: float) -> Scores:

@@ -1,25 +1,36 @@
 """A game's humans: what heads are fitted against, and what they are calibrated on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from detector.core.calibration import Calibration
+from detector.core.calibration import TAIL_SHARE, Calibration, Tail, discounts
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers
-from detector.core.references import LEAST_SESSIONS, Member
+from detector.core.references import LEAST_SESSIONS, Member, Stored
+from detector.touch.classifier import NETWORKS, Classifier
 from detector.touch.network.architecture import MACHINE, MACRO
-from detector.touch.network.metric import Whitened, Whitening
+from detector.touch.network.metric import Metric, Whitened, Whitening
 from detector.touch.network.model import Model
 from detector.touch.network.priors import Priors
 
 FOLDS = 5
-"""Folds are by player. With fewer players than folds, they are by session."""
 MOST_SUSPECTS = 0.15
 """The share of a reference that may be set aside as unlabelled cheats."""
+FITTED_TAIL = 0.015
+"""A bank is large, and its odd sessions are rare, so its tails are fitted to this share alone."""
+_REAL_WEIGHT = 0.25
+"""That of the reference's own sessions beside the bank's, in a whitening."""
 _SHARES = np.array([[0.02, 0.98], [0.125, 0.875]])
+
+
+def fold_numbers(players: Integers, folds: int = NETWORKS) -> Integers:
+    """[sessions]. Folds are by player. With fewer players than folds, they are by session."""
+    return (
+        players if len(np.unique(players % folds)) == folds else np.arange(len(players))
+    ) % folds
 
 
 @dataclass(frozen=True)
@@ -33,24 +44,32 @@ class Fold:
 
 @dataclass(frozen=True)
 class Oddness:
-    """How like a machine a look is, or how far from the humans in any direction."""
+    """The statistic of `anomaly`: the log-odds of a cheat, which are one value of a description."""
 
-    machine: Calibration
-    distance: Calibration
-    typical: Floats
+    value: int
+    odds: Calibration
+    distance: Calibration | None = None
+    """A reference with no classifier also counts how far a look lies from its humans."""
+    typical: Floats | float = 0.0
     """[SPANS]: the usual log of a held-out human's squared distance."""
 
-    def score(self, pools: Floats, squares: Floats, discounts: Floats) -> Floats:
-        far = self.distance.discounted(np.log(squares + 1e-9) - self.typical, discounts)
-        return np.maximum(far, self.machine.discounted(pools[..., MACHINE], discounts))
+    def score(self, pools: Floats, squares: Callable[[], Floats], discounts: Floats) -> Floats:
+        scores = self.odds.discounted(pools[..., self.value], discounts)
+        if not self.distance:
+            return scores
+        far = self.distance.discounted(np.log(squares() + 1e-9) - self.typical, discounts)
+        return np.maximum(far, scores)
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Its costly parts are worked out when they are first needed."""
+    """Its costly parts are worked out when they are first needed.
+
+    All of its looks are described: the classifier's verdict follows each pool's embedding.
+    """
 
     model: Model
-    read_humans: Callable[[], Embeddings]
+    read_honest: Callable[[], Embeddings]
     players: Integers
     """[sessions]"""
     members: Sequence[Member] = ()
@@ -58,14 +77,47 @@ class Reference:
     set_aside: int = 0
     generic: bool = False
     """It is made of many games, and not of this one, so only plain machines may be flagged."""
+    classifier: Classifier | None = None
+    hosts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    """[sessions of the bank]: the session of the reference that each was made of."""
+
+    @classmethod
+    def open(cls, model: Model, stored: Stored) -> "Reference":
+        reference = cls(model, lambda: stored.views[0], stored.players, stored.members)
+        if not (fit := stored.fit):
+            return reference
+        classifier, folds = Classifier.read(fit.weights), fold_numbers(stored.players)
+        honest = Embeddings.join([stored.views[0], fit.bank])
+        held_out = np.append(folds, folds[fit.hosts])[honest.owners]
+        honest = replace(honest, pools=classifier.describe(honest.pools, honest.depths, held_out))
+        return replace(
+            reference, read_honest=lambda: honest, classifier=classifier, hosts=fit.hosts
+        )
 
     @property
     def priors(self) -> Priors:
         return self.model.priors
 
     @cached_property
+    def honest(self) -> Embeddings:
+        """Its own sessions, and then those of its bank."""
+        return self.read_honest()
+
+    @cached_property
     def humans(self) -> Embeddings:
-        return self.read_humans()
+        """Its own sessions."""
+        counts = self.honest.counts[: len(self.players)]
+        looks = slice(int(counts.sum()))
+        return Embeddings(self.honest.pools[looks], self.honest.depths[looks], counts)
+
+    @cached_property
+    def origins(self) -> Integers:
+        """[sessions of `honest`]: the session of `humans` that each is, or was made of."""
+        return np.append(np.arange(len(self.players)), self.hosts)
+
+    def describe(self, pools: Floats, depths: Integers) -> Floats:
+        """Describe the pools [looks, SPANS, D] of any other player."""
+        return self.classifier.describe(pools, depths) if self.classifier else pools
 
     @property
     def fewest(self) -> int:
@@ -77,45 +129,55 @@ class Reference:
         return self.fewest <= len(kept) < len(self.players)
 
     def only(self, kept: Integers) -> "Reference":
-        """The reference of these of its sessions. The others become its suspects."""
-        left = np.setdiff1d(np.arange(len(self.humans)), kept)
+        """The reference of these of its sessions, in rising order. The others become suspects."""
+        left = np.setdiff1d(np.arange(len(self.players)), kept)
         members, suspects = (
             [self.members[i] for i in some if self.members] for some in (kept, left)
         )
-        humans, players = self.humans.select(kept), self.players[kept]
-        return Reference(
-            self.model, lambda: humans, players, members, suspects, len(left), self.generic
+        honest = self.honest.select(rows := np.flatnonzero(np.isin(self.origins, kept)))
+        return replace(
+            self,
+            read_honest=lambda: honest,
+            players=self.players[kept],
+            members=members,
+            suspects=suspects,
+            set_aside=len(left),
+            hosts=np.searchsorted(kept, self.origins[rows[len(kept) :]]),
         )
 
     def prepare(self) -> None:
-        """Fit now what scoring needs, which must not wait for it in the middle of a batch."""
-        _ = self.whitening, self.macros, self.oddness
+        """Fit now what scoring and patterns need, which must not wait for it later."""
+        _ = self.whitening, self.folds, self.macros, self.oddness
 
     @cached_property
     def whitening(self) -> Whitening:
-        return self._whiten(np.ones(len(self.humans), bool))
+        return self.whiten(np.ones(len(self.players), bool))
 
     @cached_property
     def folds(self) -> list[Fold]:
         players = np.unique(self.players, return_inverse=True)[1]
-        groups = (players if players.max() + 1 >= FOLDS else np.arange(len(players))) % FOLDS
-        folds = []
+        groups, folds = fold_numbers(players, NETWORKS if self.classifier else FOLDS), []
         for fold in np.unique(groups):
-            whitening = self._whiten(groups != fold)
-            rows = np.flatnonzero(groups[self.humans.owners] == fold)
-            folds.append(Fold(whitening, rows, whitening(self.humans.pools[rows])))
+            whitening = self.whiten(groups != fold)
+            rows = np.flatnonzero(groups[self.origins][self.honest.owners] == fold)
+            folds.append(Fold(whitening, rows, whitening(self.honest.pools[rows])))
         return folds
 
     def held_out(self, statistic: Callable[[Whitening, Whitened], Floats]) -> Floats:
-        """A statistic [looks, SPANS] of the humans, each by a whitening that did not see them."""
-        values = np.empty(self.humans.pools.shape[:2], np.float32)
+        """A statistic [looks, SPANS] of `honest`, by whitenings that did not see the player."""
+        values = np.empty(self.honest.pools.shape[:2], np.float32)
         for fold in self.folds:
             values[fold.rows] = statistic(fold.whitening, fold.whitened)
         return values
 
+    def calibrate(self, prior: Tail, raw: Floats) -> Calibration:
+        """From a statistic [looks, SPANS] of `honest`."""
+        share = FITTED_TAIL if self.classifier else TAIL_SHARE
+        return Calibration(prior, Tail.fit(prior, raw, self.honest, share))
+
     @cached_property
     def squares(self) -> Floats:
-        """[looks, SPANS]: the humans' squared distances, each from the other players."""
+        """[looks, SPANS]: the squared distances of `honest`, each from the other players."""
         return self.held_out(lambda _, whitened: whitened.squares)
 
     @cached_property
@@ -123,34 +185,47 @@ class Reference:
         """A game's reference can make the macros' heads more cautious, and never less."""
         if self.generic:
             return Calibration(self.priors.macro)
-        return Calibration.fit(self.priors.macro, self.humans.pools[..., MACRO], self.humans)
+        return self.calibrate(self.priors.macro, self.honest.pools[..., MACRO])
 
     @cached_property
     def oddness(self) -> Oddness:
+        if self.classifier:
+            return Oddness(-1, Calibration(self.priors.classifier, self.classifier.tail))
         humans, priors, logs = self.humans, self.priors, np.log(self.squares + 1e-9)
         telling = humans.telling.astype(np.float32)
         typical = np.median(humans.means(logs * telling) / humans.means(telling), axis=0)
         typical = np.maximum(typical, priors.least_typical)
-        return Oddness(
-            Calibration.fit(priors.machine, humans.pools[..., MACHINE], humans),
-            Calibration.fit(priors.distance, logs - typical, humans),
-            typical,
-        )
+        machine = self.calibrate(priors.machine, humans.pools[..., MACHINE])
+        return Oddness(MACHINE, machine, self.calibrate(priors.distance, logs - typical), typical)
+
+    @cached_property
+    def odd_humans(self) -> Floats:
+        """[looks, SPANS]: the oddness of its own sessions, each by a fit that did not see them."""
+        humans = self.humans
+        return self.oddness.score(humans.pools, lambda: self.squares, discounts(humans.depths))
 
     @cached_property
     def usual(self) -> Floats:
         """[2, 2, D]: in each feature's unit, the ranges of 96% and 75% of windows that have it."""
+        network = self.model.network
         windows = self.model.human_windows() if self.generic else self.humans.windows
-        present = (row[row != 0] if row.any() else row for row in windows.T.copy())
+        features = windows.T[: len(network.dimensions)].copy()
+        present = (row[row != 0] if row.any() else row for row in features)
         # These are quantiles, which numpy's own function takes four times as long to find.
         ranges = [np.interp(_SHARES * (len(a) - 1), np.arange(len(a)), np.sort(a)) for a in present]
-        return self.model.network.restore(np.stack(ranges, -1, dtype=np.float32))
+        return network.restore(np.stack(ranges, -1, dtype=np.float32))
 
-    def _whiten(self, sessions: np.ndarray) -> Whitening:
-        """Long sessions, and players with many, count for more, but not in proportion."""
-        humans = self.humans
+    def whiten(self, sessions: np.ndarray, pools: slice = slice(None)) -> Whitening:
+        """Fit to some `sessions` [sessions], with their part of the bank.
+
+        Long sessions, and players with many, count for more, but not in proportion.
+        """
+        honest, dimensions = self.honest, self.honest.pools.shape[-1]
         _, players, played = np.unique(self.players, return_inverse=True, return_counts=True)
-        shares = np.sqrt(played[players, None]) * humans.means(humans.telling.astype(np.float32))
-        weights = humans.telling / (shares * humans.counts[:, None])[humans.owners]
-        rows, count = sessions[humans.owners], len(np.unique(players[sessions]))
-        return self.model.network.metric(humans.pools[rows], weights[rows].astype("f4"), count)
+        own = 1 / np.sqrt(played[players])
+        banked = np.full(len(self.hosts), own.sum() / _REAL_WEIGHT / max(len(self.hosts), 1))
+        told = honest.means(honest.telling.astype(np.float32)) * honest.counts[:, None]
+        weights = honest.telling * (np.append(own, banked)[:, None] / told)[honest.owners]
+        rows, count = sessions[self.origins][honest.owners], len(np.unique(players[sessions]))
+        metric = Metric.read({} if self.classifier else self.model.stored, dimensions)
+        return metric(honest.pools[rows, pools], weights[rows, pools].astype("f4"), count)

@@ -1,7 +1,7 @@
 """The touch detector: one model file, and the one path by which anything is scored."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -41,9 +41,9 @@ from detector.touch.network.runtime import Network
 from detector.touch.packaged import SHIPPED
 from detector.touch.reference import Reference
 from detector.touch.sessions import TouchSessions
-from detector.touch.shipped import shipped_heads, without_machines
+from detector.touch.shipped import shipped_heads, trusted, without_machines
 
-_KIND = "reference"
+_KIND, _NEEDS = "reference", "of 20 events or more"
 _ROUNDING = 0.01
 
 
@@ -52,6 +52,8 @@ class TouchScorer:
     """Implements `Scorer` for touches."""
 
     file: Model
+    without: Collection[Any] = ()
+    """Operators that its banks lack, so that an evaluation can test on them."""
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -76,8 +78,15 @@ class TouchScorer:
     def embed(self, plays: Sequence[Play]) -> Embeddings:
         return embed_plays(plays, self.model, len(self.network.dimensions), self.network.embed)
 
-    def encode_reference(self, humans: Iterable[Human]) -> bytes:
-        stored = references.embed_humans(humans, self._embed_humans, "of 20 events or more")
+    def encode_reference(
+        self, humans: Iterable[Human], cleared: Collection[str] = (), *, fitted: bool = True
+    ) -> bytes:
+        stored = references.embed_humans(humans, self._embed_humans, _NEEDS, cleared)
+        if fitted:
+            from detector.touch.game import fit_game  # This loads torch, which workers never do.
+
+            chosen = trusted(Reference.open(self.file, stored))
+            stored = replace(stored, fit=fit_game(self.file, stored, chosen, cleared, self.without))
         return references.pack(_KIND, self.model, stored)
 
     def _embed_humans(self, plays: Sequence[Play]) -> list[Embeddings]:
@@ -93,8 +102,7 @@ class TouchScorer:
 
     def open_reference(self, encoded: bytes) -> Reference:
         stored = references.unpack(_KIND, self.model, encoded)
-        reference = Reference(self.file, lambda: stored.views[0], stored.players, stored.members)
-        return without_machines(reference)
+        return without_machines(Reference.open(self.file, stored))
 
     def describe_reference(self, reference: Reference) -> ReferenceFacts:
         return ReferenceFacts(
@@ -106,9 +114,15 @@ class TouchScorer:
         )
 
     def fit(
-        self, examples: Sequence[Play], reference: Reference | None, negatives: Sequence[Play] = ()
+        self,
+        examples: Sequence[Play],
+        reference: Reference | None,
+        negatives: Sequence[Play] = (),
+        *,
+        weak: bool = False,
     ) -> Head:
-        return self._with(fit_head(self.embed(examples), reference or self._generic), negatives)
+        head = fit_head(self.embed(examples), reference or self._generic, weak)
+        return self._with(head, negatives)
 
     def describe_head(self, head: Head, reference: Reference | None, budget: float) -> HeadFacts:
         return describe_head(head, head.reference.humans, budget)
@@ -164,10 +178,11 @@ class TouchScorer:
 
     def judge(self, plays: Sequence[Play], heads: Mapping[str, Head], budget: float) -> Judgement:
         embedded, in_force = self.embed(plays), list(heads.values())
+        batch = Batch.of(embedded)
         return judge_sessions(
-            score_looks(heads, Batch.of(embedded), budget),
+            score_looks(heads, batch, budget),
             embedded,
-            lambda look, column: explain(embedded.pools[look], in_force[column].reference),
+            lambda look, column: explain(batch, look, in_force[column].reference),
         )
 
     def step(
@@ -179,6 +194,7 @@ class TouchScorer:
         loops = track_strokes(sessions.recent_strokes, sessions.logs, uploads, events, filled)
         rows, pools, depths = self._pool(sessions, filled)
         looks, in_force = filled.looks[rows], list(heads.values())
+        batch = Batch(pools, depths, loops.scores[rows])
 
         @cache
         def trajectory(look: int) -> dict[str, list[Any]]:
@@ -187,10 +203,10 @@ class TouchScorer:
         def evidence(look: int, column: int) -> dict[str, Any]:
             if in_force[column].rank is Rank.RECORDING:
                 return {"trajectory": trajectory(look)} | loops.evidence(rows[look])
-            reasons = explain(pools[look], in_force[column].reference)
+            reasons = explain(batch, look, in_force[column].reference)
             return {"reasons": reasons, "trajectory": trajectory(look)}
 
-        scores = score_looks(heads, Batch(pools, depths, loops.scores[rows]), budget)
+        scores = score_looks(heads, batch, budget)
         return Looks(
             *scores.fields(), looks["upload"], looks["t"], looks["events"], evidence, filled.faults
         )

@@ -5,8 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from detector.core.calibration import discounts
-from detector.core.pooling import Floats
+from detector.core.pooling import Floats, Integers
 from detector.interface import ANOMALY, RECORDING
 from detector.touch.batch import Batch, is_plain
 from detector.touch.heads import AnomalyHead, Head, MacroHead, RecordingHead, score_macros
@@ -17,13 +16,9 @@ def shipped_heads(reference: Reference) -> dict[str, Head]:
     """With the generic reference nothing is fitted. A game's own keeps its fits for next time."""
 
     @cache
-    def odd_humans() -> Floats:
-        humans = reference.humans
-        return reference.oddness.score(humans.pools, reference.squares, discounts(humans.depths))
-
-    @cache
     def macro_humans() -> Floats:
-        return np.asarray(score_macros(reference, Batch.of(reference.humans), odd_humans).max(1))
+        scores = score_macros(reference, Batch.of(reference.humans), lambda: reference.odd_humans)
+        return np.asarray(scores.max(1))
 
     macros: dict[str, Head] = {}
     for number, name in enumerate(reference.model.patterns):
@@ -37,21 +32,26 @@ def shipped_heads(reference: Reference) -> dict[str, Head]:
     reference.prepare()
     anomaly = AnomalyHead(
         reference=reference,
-        score_humans=lambda: odd_humans().max(1),
+        score_humans=lambda: reference.odd_humans.max(1),
         score_examples=lambda: [each for head in macros.values() for each in head.example_scores],
     )
     return macros | {RECORDING: recording, ANOMALY: anomaly}
 
 
-def without_machines(reference: Reference) -> Reference:
-    """Set aside the sessions that are plainly machines beside the others, if they are few.
+def trusted(reference: Reference) -> Integers:
+    """Its sessions, less those that are plainly machines beside the others, if they are few.
 
     Where many are, the game's honest play looks mechanical, and the heads must learn that.
     """
     humans = reference.humans
     peaks = humans.peaks(Batch.of(humans).machine(reference.priors).max(1))
     kept = np.flatnonzero(~is_plain(peaks - max(float(np.median(peaks)), 0)))
-    return reference.only(kept) if reference.can_spare_all_but(kept) else reference
+    return kept if reference.can_spare_all_but(kept) else np.arange(len(humans))
+
+
+def without_machines(reference: Reference) -> Reference:
+    kept = trusted(reference)
+    return reference.only(kept) if len(kept) < len(reference.players) else reference
 
 
 def _example_scores(head: Head, pattern: str) -> list[float]:

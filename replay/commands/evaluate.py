@@ -20,8 +20,8 @@ _SIMULATED_SESSIONS = 1500
 def evaluate(
     *,
     dataset: Annotated[list[str], Parameter(consume_multiple=True, negative=())],
-    seeds: Annotated[int, Parameter(validator=Number(gte=1, lte=1000))] = 4,
-    families: Annotated[int, Parameter(validator=Number(gte=0, lte=1000))] = 12,
+    seeds: Annotated[int, Parameter(validator=Number(gte=1, lte=1000))] = 2,
+    families: Annotated[int, Parameter(validator=Number(gte=0, lte=1000))] = 24,
     seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0,
     report: Path | None = None,
     model: Path | None = None,

@@ -1,12 +1,12 @@
 """What a replay shows while it runs, and when it is done."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from detector.core.progress import progress_bar
 from replay.playback.tables import Table
 from streams.base.tables import print_table
 from streams.base.text import printable
@@ -21,23 +21,10 @@ class Terminal:
     def say(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style), soft_wrap=True)
 
-    @contextmanager
     def progress(
         self, description: str, total: int | None = None
-    ) -> Iterator[Callable[[int], None]]:
-        """Show a bar, on a terminal only. Yields a function that takes how much is done."""
-        columns = TextColumn(printable(description), markup=False), BarColumn()
-        with Progress(
-            *columns,
-            TaskProgressColumn(),
-            TimeElapsedColumn(),
-            console=self._console,
-            transient=True,
-            refresh_per_second=4,
-            disable=not self._console.is_terminal,
-        ) as bar:
-            task = bar.add_task(description, total=total)
-            yield lambda done: bar.update(task, completed=done)
+    ) -> AbstractContextManager[Callable[[float], None]]:
+        return progress_bar(printable(description), total)
 
     def show(self, tables: Iterable[Table]) -> None:
         for table in tables:

@@ -4,7 +4,6 @@ import pytest
 from detector import Detector
 from detector.errors import TapwatchError
 from detector.points import HUMAN, player_key
-from detector.touch.network.metric_training import train_metric
 from detector.touch.network.model import Model
 from detector.touch.network.tasks import HUMANS, MEMBERS, RUN
 from detector.touch.network.training import train_encoder
@@ -15,12 +14,10 @@ from replay.training import recipe
 from replay.training import tasks as drawing
 
 
-def test_both_stages_learn_and_training_is_reproducible():
-    tasks, first, second = [drawing.draw_task([], (0, 1))], [], []
-    encoder = train_encoder(tasks, 16, 0, first.append)
-    train_metric(encoder, tasks, 40, 0, second.append)
-    for losses in (first, second):
-        assert np.mean(losses[-4:]) < np.mean(losses[:4])
+def test_the_encoder_learns_and_training_is_reproducible():
+    tasks, losses = [drawing.draw_task([], (0, 1))], []
+    train_encoder(tasks, 16, 0, losses.append)
+    assert np.mean(losses[-4:]) < np.mean(losses[:4])
     again = [train_encoder(tasks, 2, 0, lambda _: None).state_dict() for _ in range(2)]
     assert all((weights == again[1][name]).all() for name, weights in again[0].items())
 

@@ -157,10 +157,8 @@ def swaying(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 
 def splined(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A Catmull-Rom spline through a few points of the path, which may be moved a little."""
-    legs, u = (
-        settings.integers(2, 6),
-        strokes.phase if settings.random() < 0.5 else strokes.progress,
-    )
+    legs = int(settings.integers(2, 6))
+    u = strokes.phase if settings.random() < 0.5 else strokes.progress
     owners, shares = np.arange(len(strokes))[:, None], np.arange(-1, legs + 2) / legs
     knots = strokes.at(u, owners, shares).astype(complex)
     stray = settings.choice([0, 0, 0.03, 0.1]) * strokes.lengths[:, None]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter
+from detector.generation.strokes import Reals, Rng, Strokes, box, log_uniform, scatter, wander
 
 
 def _noise(count: int, settings: Rng, rng: Rng) -> Reals:
@@ -50,12 +50,12 @@ def _with_breaks(delays: Reals, settings: Rng, rng: Rng) -> Reals:
 def _holds(count: int, settings: Rng, rng: Rng) -> Reals:
     plain = settings.choice([1.0, 5.0, 10.0, 50.0, 100.0])
     return _times(
-        plain if settings.random() < 0.3 else settings.uniform(40, 160), count, settings, rng
+        plain if settings.random() < 0.3 else log_uniform(settings, 25, 160), count, settings, rng
     )
 
 
 def _misses(strokes: Strokes, count: int, settings: Rng, rng: Rng) -> np.ndarray:
-    """Where taps land around their target: on it, in a box, in a disc or on a bell curve."""
+    """Where taps land around their target: on it, in a box, in a disc, on a bell or adrift."""
     turn = np.exp(2j * np.pi * rng.random(count))
     stretch = settings.choice([1, 1, log_uniform(settings, 0.3, 3)])
     boxed = box(rng, count)
@@ -63,6 +63,7 @@ def _misses(strokes: Strokes, count: int, settings: Rng, rng: Rng) -> np.ndarray
         *(np.zeros(count), boxed.real * stretch + 1j * boxed.imag, boxed),
         *(np.sqrt(rng.random(count)) * turn, rng.random(count) * turn),
         *(0.5 * scatter(rng, count), 0.5 * scatter(rng, count)),
+        0.3 * wander(count, 1 - log_uniform(settings, 0.01, 0.3), rng),
     )
     shape = shapes[settings.integers(len(shapes))]
     return np.asarray(log_uniform(settings, 0.01, 0.25) * strokes.spread * shape)
@@ -92,7 +93,11 @@ def _buttons(strokes: Strokes, count: int, rng: Rng) -> np.ndarray:
 
 
 def _delays(strokes: Strokes, count: int, settings: Rng, rng: Rng) -> Reals:
-    return _with_breaks(_times(_pace(strokes, settings, rng), count, settings, rng), settings, rng)
+    """Some tools let their rate drift, so that it does not look like a timer's."""
+    drift = settings.choice([0, 0, settings.uniform(0.05, 0.4)])
+    course = np.exp(drift * wander(count, 1 - log_uniform(settings, 0.01, 0.2), rng).real)
+    delays = _times(_pace(strokes, settings, rng) * course, count, settings, rng)
+    return _with_breaks(delays, settings, rng)
 
 
 def metronome(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
@@ -101,7 +106,7 @@ def metronome(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     rounded = float(f"{interval:.1g}") if settings.random() < 0.6 else interval
     hold = np.rint(min(settings.choice([0, 1, 10, 30, 50, 100, 300]), 0.8 * rounded))
     taps = Strokes.sampled(
-        rounded * np.arange(len(strokes)), np.full(len(strokes), hold + 0.01), 1e5
+        np.arange(len(strokes)) * float(rounded), np.full(len(strokes), hold + 0.01), 1e5
     )
     return taps.moved(_buttons(strokes, 1, rng).repeat(len(strokes)))
 

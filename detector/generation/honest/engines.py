@@ -227,18 +227,18 @@ def disorder(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 
 
 def hovering(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
-    """A mouse or a pen is also reported on its way to each press.."""
+    """A mouse or a pen is also reported on its way to each press."""
     room = (strokes.pauses[:-1] * rng.uniform(0.5, 0.95, len(strokes) - 1)).clip(0, 900)
     gaps = np.flatnonzero((room > 50) & strokes.contacts["pressed"][1:])
     ways = Strokes.sampled(
         strokes.starts[gaps + 1] - room[gaps] - 10, room[gaps], min(strokes.period, 16.7)
     )
     u = ways.phase ** rng.lognormal(-0.2, 0.3, len(gaps))[ways.owners]
-    u = u * u * (3 - 2 * u) + 0.25 * np.sin(np.pi * u) * wander(len(u), 0.95, rng)
+    way = u * u * (3 - 2 * u) + 0.25 * np.sin(np.pi * u) * wander(len(u), 0.95, rng)
     before = strokes.xy[strokes.lasts[gaps]]
     contacts = strokes.contacts[gaps + 1]
     contacts["pressed"] = contacts["lifted"] = False
     ways = replace(
-        ways, xy=u * (strokes.origins[gaps + 1] - before)[ways.owners], contacts=contacts
+        ways, xy=way * (strokes.origins[gaps + 1] - before)[ways.owners], contacts=contacts
     )
     return Strokes.merge([strokes, ways.moved(before)])

@@ -33,7 +33,9 @@ def train_layers(
     """Each array has a row for each pool. Network `k` never sees fold `k`."""
     rng, done = np.random.default_rng(0), count()
     chances = (weights * (folds != fold) for fold in range(NETWORKS))
-    batches = iter(np.stack([rng.choice(len(w), (steps, _BATCH), p=w / w.sum()) for w in chances], 1))
+    batches = iter(
+        np.stack([rng.choice(len(w), (steps, _BATCH), p=w / w.sum()) for w in chances], 1)
+    )
     layers = []
     for before, after in pairwise([inputs.shape[1], *_WIDTHS, traits.shape[1]]):
         layers += [rng.normal(0, before**-0.5, (NETWORKS, before, after))]
@@ -42,7 +44,9 @@ def train_layers(
     noise, strangeness = _noises(inputs[~traits.any(1)], rng)
 
     def some(table: Tensor) -> Tensor:
-        return table[rng.integers(_NOISES - NETWORKS * _BATCH) :][: NETWORKS * _BATCH].view(NETWORKS, _BATCH, -1)
+        return table[rng.integers(_NOISES - NETWORKS * _BATCH) :][: NETWORKS * _BATCH].view(
+            NETWORKS, _BATCH, -1
+        )
 
     def loss() -> Tensor:
         rows = next(batches)
@@ -57,7 +61,9 @@ def train_layers(
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # The result would otherwise depend on the machine's cores.
     try:
-        descend(parameters, loss, steps, lambda _: report(next(done) / steps), rate=4e-3, decay=0.05)
+        descend(
+            parameters, loss, steps, lambda _: report(next(done) / steps), rate=4e-3, decay=0.05
+        )
     finally:
         torch.set_num_threads(threads)
     return [each.detach().numpy() for each in parameters]

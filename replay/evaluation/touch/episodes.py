@@ -5,8 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from detector.core.relatives import find_relatives
 from detector.errors import RefusedError
-from detector.points import Recording
+from detector.interface import DEFAULT_BUDGET
+from detector.points import HUMAN, Recording
 from detector.touch.heads import Head
 from detector.touch.reference import Reference
 from replay.evaluation.touch.datasets import DataSet, Groups, Kind
@@ -43,6 +45,16 @@ class Game:
         with suppress(RefusedError):
             return {name: self.scorer.fit([each.points for each in examples], self.reference)}
         return {}
+
+    def relatives(
+        self, examples: Sequence[Recording], history: Sequence[Recording]
+    ) -> list[Recording]:
+        """Those of the `history` that `patterns add` would take in."""
+        given, past = ([each.points for each in some] for some in (examples, history))
+        people = {each.player for each in history if each.label == HUMAN}  # A bot has many users.
+        players = [each.player if each.player in people else each.session for each in history]
+        found = find_relatives(self.scorer, self.reference, given, past, players, DEFAULT_BUDGET)
+        return [history[number] for number in found]
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class _Probe(RecordingHead):
 class CachingScorer(TouchScorer):
     """Takes each session through `step` once. References and fits then reuse its looks."""
 
-    _looks: dict[int, _Looks] = field(default_factory=dict)
+    _looks: dict[int, _Looks] = field(default_factory=dict, repr=False)
 
     def embed(self, plays: Sequence[Play]) -> Embeddings:
         if not plays:

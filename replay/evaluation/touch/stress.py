@@ -14,9 +14,10 @@ from replay.evaluation.touch.generator import CLIENTS, seeded, through
 from replay.evaluation.touch.trials import USUAL_SHOTS, Trials, group
 
 CLEAN, TEN_PLAYERS = "5, clean", "5, with a reference of 10 players"
-TAINTED = {f"5, and {share:.0%} of the reference cheats": share for share in (0.03, 0.08)}
+TAINTED, _TAINT, _TAINTED_FAMILIES = "5, and 10% of the reference cheats", 0.1, 4
+"""Each tainted reference needs a fit of its own, so only so many families are tried."""
 WRONG_EXAMPLE, ODD_CLIENT = "4, and an honest one", "5 that share an odd client"
-CONDITIONS = (CLEAN, TEN_PLAYERS, *TAINTED, WRONG_EXAMPLE, ODD_CLIENT)
+CONDITIONS = (CLEAN, TEN_PLAYERS, TAINTED, WRONG_EXAMPLE, ODD_CLIENT)
 ORDINARY = {"1 ordinary session": 1, "5 ordinary sessions": 5}
 SMALL_REFERENCE = "With 10 players"
 HONEST_HOUR, AT_ONCE, LATE = "An hour, spliced", "From the start", "After an honest hour"
@@ -45,17 +46,17 @@ def stress(trials: Trials, episode: Episode, honest: Groups, families: Groups) -
             kind = replace(data.honest, name=f"ordinary {episode.key[1]} {start}")
             trials.few_shot(setup, game, kind, spare[start : start + shots], humans)
     by_client = {kind.name: episode.tested(some) for kind, some in honest.items()}
-    for kind, examples, cheats in episode.tasks(families, USUAL_SHOTS):
+    for number, (kind, examples, cheats) in enumerate(episode.tasks(families, USUAL_SHOTS)):
         tests, hidden = [*cheats, *humans], episode.untested(families[kind])[USUAL_SHOTS:]
         trials.few_shot(CLEAN, game, kind, examples, tests)
         trials.few_shot(WRONG_EXAMPLE, game, kind, [*examples[1:], spare[0]], tests)
         if has_ten:
             trials.few_shot(TEN_PLAYERS, small, kind, examples, tests)
-        for setup, share in TAINTED.items():
-            if (count := ceil(share * len(rest[:MOST_HUMANS]))) <= len(hidden):
-                tainted = Game(scorer, [*rest[count:MOST_HUMANS], *hidden[:count]])
-                if tainted.accepted:
-                    trials.few_shot(setup, tainted, kind, examples, tests)
+        count = ceil(_TAINT * len(rest[:MOST_HUMANS]))
+        if number < _TAINTED_FAMILIES and count <= len(hidden):
+            tainted = Game(scorer, [*rest[count:MOST_HUMANS], *hidden[:count]])
+            if tainted.accepted:
+                trials.few_shot(TAINTED, tainted, kind, examples, tests)
         if (client := str(rng.choice(_ODD_CLIENTS))) in by_client:
             odd = through(CLIENTS[client], examples, rng)
             trials.few_shot(ODD_CLIENT, game, kind, odd, [*cheats, *by_client[client]])

@@ -14,7 +14,7 @@ from replay.evaluation.touch import baselines, plots
 from replay.evaluation.touch.clustering import cluster_families, clustering_table
 from replay.evaluation.touch.datasets import DataSet, Players
 from replay.evaluation.touch.episodes import Game, draw_episodes
-from replay.evaluation.touch.generator import Generator
+from replay.evaluation.touch.generator import RESERVED, Generator
 from replay.evaluation.touch.serving import CachingScorer
 from replay.evaluation.touch.stress import start_late, stress
 from replay.evaluation.touch.tables import by_family, tabulate
@@ -84,15 +84,18 @@ class Study:
             self._terminal.say(f"Report: {report}")
 
     def _evaluate(self, data: DataSet) -> None:
-        options, trials, scorer = self._options, self._trials, CachingScorer(self._model)
+        options, trials, scorer = self._options, self._trials, CachingScorer(self._model, RESERVED)
         if not data.scored:
             self._terminal.say(f"{data.name}: left out, as none of its players may be scored.")
             return
         if not data.humans:
             trials.without_humans(Game(scorer), data.families, options.seed)
             return
+        trained = set(self._model.notes.get("trained", ()))
+        if data.simulated or any(player_key(each.player) in trained for each in data.others):
+            self._terminal.say(f"{data.name}: the encoder was trained on this game.")
         generator = Generator(data, options.seed)
-        honest = {data.honest: data.humans, **generator.honest()}
+        honest = {data.honest: data.humans, **generator.honest(reserved=not options.tuning)}
         generated = generator.families(options.families, reserved=not options.tuning)
         families = {**data.families, **generated}
         trials.run(NO_SETUP, Game(scorer), honest | families)
@@ -106,11 +109,9 @@ class Study:
             self._comparison.run(episodes, families)
         if options.quick:
             return
-        pair = episodes[:2]
-        for number, episode in enumerate(pair):
-            share = dict(list(families.items())[number :: len(pair)])
-            stress(trials, episode, honest, share)
-            start_late(trials, episode, share)
+        stress(trials, episodes[0], honest, families)
+        for episode in episodes[:2]:
+            start_late(trials, episode, families)
         self._clusters += cluster_families(scorer, families, paper="encdec-ad" in self._paper)
 
     def _sources(self) -> list[Source]:

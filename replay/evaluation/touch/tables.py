@@ -19,6 +19,7 @@ from replay.evaluation.touch.figures import (
     recall,
 )
 from replay.evaluation.touch.trials import (
+    GROWN,
     NO_HUMANS,
     NO_SETUP,
     PATTERNS,
@@ -39,7 +40,8 @@ Row = tuple[str, ...]
 
 def tabulate(trials: Trials) -> Iterator[Table]:
     yield from (_people(trials), _clients(trials), _no_example(trials))
-    yield _patterns("A pattern from examples", trials, SHOTS)
+    yield _patterns("A pattern from examples", trials, (*SHOTS, GROWN))
+    yield _gathered(trials)
     yield by_family(trials, "Each family", pooled)
     yield by_family(trials, "Each data set", lambda kind: (kind.origin, kind.data_set))
     yield from (_names(trials), _without_humans(trials))
@@ -92,11 +94,24 @@ def _people(trials: Trials) -> Table:
 
 
 def _clients(trials: Trials) -> Table:
-    return _honest(
-        "Honest play through generated clients that was flagged",
-        trials,
-        lambda trial: () if trial.kind.name == HUMAN else (trial.kind.name, "All clients"),
-    )
+    def rows_of(trial: Trial) -> Sequence[str]:
+        reserved = " (reserved)" * (trial.kind.origin is Origin.RESERVED)
+        kind = trial.kind.name + reserved
+        return () if trial.kind.name == HUMAN else (kind, f"All clients and hands{reserved}")
+
+    return _honest("Honest play with generated clients and hands that was flagged", trials, rows_of)
+
+
+def _gathered(trials: Trials) -> Table:
+    rows = []
+    for cheat, tried in trials.gathered.items():
+        taken = [(kind, each) for kind, some in tried for each in some]
+        honest = sum(each.label == HUMAN for _, each in taken)
+        other = sum(each.label not in (HUMAN, kind.name) for kind, each in taken)
+        counts = len(tried), sum(bool(some) for _, some in tried), len(taken), honest, other
+        rows.append(("A cheat" if cheat else "Honest play", *(f"{count:,}" for count in counts)))
+    header = ("The example", "Tried", "Grew", "Sessions taken", "Honest ones", "Other cheats")
+    return Table("One example, grown from the history", header, rows)
 
 
 def _no_example(trials: Trials) -> Table:

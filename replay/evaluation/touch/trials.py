@@ -14,6 +14,7 @@ from replay.evaluation.touch.serving import Outcome
 
 SHOTS = (1, 5, 10)
 USUAL_SHOTS = 5
+GROWN = "1, grown from the history"
 NO_SETUP, REFERENCE, PATTERNS = "No set-up", "With a reference", "With all patterns"
 NO_HUMANS = ("plain client", "100 ms clock")
 """The set-ups of cheats whose data set has no people, and so no reference."""
@@ -46,6 +47,10 @@ def group(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 class Trials:
     by_setup: defaultdict[Hashable, list[Trial]] = field(default_factory=lambda: defaultdict(list))
     """A number stands for one pattern from that many examples, beside the shipped heads."""
+    gathered: defaultdict[bool, list[tuple[Kind, list[Recording]]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """Whom each single example took in, by whether it was a cheat."""
 
     def __getitem__(self, setup: Hashable) -> list[Trial]:
         return self.by_setup[setup]
@@ -87,5 +92,20 @@ class Trials:
                 own = game.fit(kind.name, examples)
                 self.run(shots, game, {kind: [*cheats, *humans]}, own)
                 patterns |= own if shots == USUAL_SHOTS else {}
+        self._grow(episode, honest, families)
         published = {k: some for k, some in tested.items() if k in honest or k.name in patterns}
         self.run(PATTERNS, game, published, patterns)
+
+    def _grow(self, episode: Episode, honest: Groups, families: Groups) -> None:
+        """The history holds every untested session: honest, odd, and of all the families."""
+        game, humans = episode.game, episode.tested(episode.data.humans)
+        history = [
+            each for some in {**honest, **families}.values() for each in episode.untested(some)
+        ]
+        for kind, examples, cheats in episode.tasks(families, 1):
+            others = [each for each in history if each is not examples[0]]
+            self.gathered[True].append((kind, taken := game.relatives(examples, others)))
+            self.few_shot(GROWN, game, kind, [*examples, *taken], [*cheats, *humans])
+        for kind, examples, _ in episode.tasks(honest, 1):
+            others = [each for each in history if each.player != examples[0].player]
+            self.gathered[False].append((kind, game.relatives(examples, others)))

@@ -19,7 +19,7 @@ def flagged(calibration, played, budget):
 
 
 def fitted(humans):
-    return Calibration.fit(PRIOR, humans.pools[..., 0], humans)
+    return Calibration(PRIOR, Tail.fit(PRIOR, humans.pools[..., 0], humans))
 
 
 def test_a_session_thirty_times_as_long_spends_under_three_times_the_budget():

@@ -1,10 +1,12 @@
-"""Generated cheats and clients, on simulated play."""
+"""Generated cheats, hands and clients, on simulated play."""
 
 import numpy as np
 import pytest
 
-from detector.generation.cheats.families import RESERVED, TRANSFORMS, Family, draw_family
+from detector.generation.cheats.families import RESERVED, TRAITS, Family, draw_family
+from detector.generation.honest import variety
 from detector.generation.honest.clients import Client
+from detector.generation.honest.variety import QUIRKS, Variety, draw_variety
 from detector.generation.hosts import Host
 from detector.generation.strokes import Strokes
 from detector.generation.styles import Style
@@ -22,7 +24,7 @@ def is_valid(points):
     return len(points) and np.isfinite(points["t"] + points["x"] + points["y"]).all()
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS, ids=lambda transform: transform.__name__)
+@pytest.mark.parametrize("transform", TRAITS, ids=lambda transform: transform.__name__)
 def test_every_transform_alters_play_and_leaves_it_valid(transform):
     strokes, rng = Strokes.from_points(honest()), np.random.default_rng(1)
     for seed in range(8):
@@ -33,8 +35,39 @@ def test_every_transform_alters_play_and_leaves_it_valid(transform):
 
 def test_training_never_draws_a_reserved_transform():
     rng = np.random.default_rng(0)
-    drawn = {each for _ in range(1000) for each in draw_family(rng, paths=True).transforms}
-    assert drawn == set(TRANSFORMS) - RESERVED
+    drawn = {each for _ in range(6000) for each in draw_family(rng, paths=True).transforms}
+    assert drawn == set(TRAITS) - RESERVED
+
+
+@pytest.mark.parametrize("quirk", QUIRKS, ids=lambda quirk: quirk.__name__)
+def test_every_quirk_alters_play_and_leaves_it_valid(quirk):
+    old, rng = honest(), np.random.default_rng(1)
+    plain = Strokes.from_points(old).points().tolist()
+    sent = [Variety((quirk,), seed=seed).record(old, rng) for seed in range(6)]
+    assert all(map(is_valid, sent))
+    assert sum(points.tolist() != plain for points in sent) >= 5
+
+
+def test_training_never_draws_a_reserved_quirk_and_a_bank_draws_them_all():
+    def drawn(*without):
+        rng = np.random.default_rng(0)
+        return {each for _ in range(2000) for each in draw_variety(rng, *without).quirks}
+
+    assert drawn() == set(QUIRKS) - variety.RESERVED
+    assert drawn(()) == set(QUIRKS)
+
+
+@pytest.mark.parametrize("strokes", [2, 3, 30])
+@pytest.mark.parametrize("moves", [True, False], ids=["strokes", "taps on one pixel"])
+def test_any_mixture_of_cheats_and_quirks_leaves_any_play_valid(strokes, moves):
+    """A bank is built of whatever a studio's players did, so no operator may fail on any of it."""
+    rng, played = np.random.default_rng(0), Strokes.from_points(honest(strokes))
+    if not moves:
+        played = Strokes.sampled(played.starts, np.zeros(len(played)), 1e5)
+    for _ in range(150):
+        odd, family = draw_variety(rng, ()), draw_family(rng, paths=True, without=())
+        for changed in (odd.apply(played, rng), odd.apply(family.apply(played, rng), rng)):
+            assert is_valid(odd.client.record(changed.points(), rng))
 
 
 def test_a_host_keeps_its_hovering_and_its_pointer_so_that_they_give_no_cheat_away():

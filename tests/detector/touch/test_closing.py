@@ -72,6 +72,28 @@ def test_a_mouse_click_that_a_browser_adds_after_a_tap_counts_once():
     assert counts(close(*tap, (81, 7, 7, "down", 0), (81, 7, 7, "up", 0))) == [2]
 
 
+@pytest.mark.parametrize("delay", [0, 1, 4])
+def test_a_press_where_the_pointer_last_was_takes_the_place_of_its_move(delay):
+    first = [(0, 7, 7, "down"), (80, 7, 7, "up")]
+    late = close(*first, (300, 7, 7, "down"), (300 + delay, 90, 40, "move"), (380, 90, 40, "up"))
+    clean = close(*first, (300, 90, 40, "down"), (380, 90, 40, "up"))
+    assert late.table[["type", "count"]].tolist() == clean.table[["type", "count"]].tolist()
+    np.testing.assert_array_equal(late.paths, clean.paths)
+    assert late.faults == {"late_move": 1}
+
+
+def test_a_drag_that_begins_where_the_last_one_ended_keeps_its_start():
+    rows = (0, 0, 0, "down"), (80, 0, 0, "up"), *drag(300)
+    assert (counts(events := close(*rows)), events.faults) == ([2, 4], {})
+
+
+def test_moves_of_no_distance_after_a_lift_make_no_event():
+    lifted = [*drag(0), (64, 50, 20, "up")]
+    events = close(*lifted, *[(80 + 16 * i, 50, 20, "move") for i in range(3)], *drag(500))
+    assert counts(events) == counts(close(*lifted, *drag(500))) == [5, 4]
+    assert events.faults == {"repeated_point": 3}
+
+
 def test_a_clicker_cannot_hide_behind_fresh_pointer_ids():
     assert len(close(*[(n, 7, 7, "click", n) for n in range(100)]).table) >= 50
 

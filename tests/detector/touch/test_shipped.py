@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector.core.calibration import Calibration
+from detector.core.calibration import Tail
 from detector.core.embeddings import Embeddings
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN
@@ -44,7 +44,7 @@ def test_a_reference_is_fitted_once_and_no_known_example_is_scored(touch, simula
     batch = Batch.of(touch.embed(simulated("tap-macro", 3)))
     forbid(model, "unpack_view")
     touch.shipped_heads(reference)
-    forbid(Calibration, "fit")
+    forbid(Tail, "fit")
     forbid(Metric, "__call__")
     heads = touch.shipped_heads(reference)
     assert score_looks(heads, batch, DEFAULT_BUDGET).passed.any()
