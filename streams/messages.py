@@ -130,6 +130,7 @@ class Alert(Struct, kw_only=True, frozen=True):
     offset: int
     time: int = 0
     shadow: Shadow | None = None
+    reinstated: int = 0
 
     @property
     def label(self) -> str:

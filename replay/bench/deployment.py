@@ -60,7 +60,7 @@ class Deployment:
         with Publisher(self.settings, self.scorer) as publisher:
             publisher.publish_reference(humans or _humans(workload.lane, self._fine))
             for label in PATTERNS[workload.lane]:
-                publisher.publish_pattern(label, self.examples(label, 0))
+                publisher.publish_pattern(label, self.examples(label, 0), force=True)
             self.heads = publisher.in_force()
 
     def close(self) -> None:

@@ -41,7 +41,7 @@ def reviews(broker: str, folder: Path, sessions: int = SESSIONS, runs: int = 1) 
     url = sqlite_url(folder / "reviews.sqlite")
     with closing(Deployment(broker, load)) as game:
         with Publisher(game.settings, game.scorer) as publisher:  # A version to roll back.
-            publisher.publish_pattern(_PATTERN, game.examples(_PATTERN, 1))
+            publisher.publish_pattern(_PATTERN, game.examples(_PATTERN, 1), force=True)
         studio = _Studio(game, load, folder, 10 * sessions)
         flags = ("--broker", broker, "--prefix", game.settings.prefix, "--database", url)
         for size in (sessions, 10 * sessions):

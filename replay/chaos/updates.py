@@ -40,7 +40,7 @@ class Updates:
             name = label or str(self._rng.choice(traffic.CHEATS[self._lane]))
             examples = [traffic.play(self._lane, name, self._rng) for _ in range(_EXAMPLES)]
             try:
-                self._publisher.publish_pattern(name, examples)
+                self._publisher.publish_pattern(name, examples, force=True)
             except RefusedError:
                 continue
             await_workers(heads := self._publisher.in_force())

@@ -154,7 +154,9 @@ class _Driver:
         if label == HUMAN:
             version = self.publisher.publish_reference(entry.recording() for entry in entries)
             return lambda: self.ledger.reference == version
-        version = self.publisher.publish_pattern(label, [entry.points() for entry in entries])
+        version = self.publisher.publish_pattern(
+            label, [entry.points() for entry in entries], force=True
+        )
         return lambda: self.ledger.versions.get(label) == version
 
     def _in_flight(self) -> int:

@@ -77,6 +77,8 @@ def plan_topics(topics: Topics, touches: int, positions: int) -> dict[str, Plan]
             touches, delete, days(7, HOUR_MS), any_partitions=True, optional=True
         ),
         topics.cases: Plan(1, delete, days(90), optional=True),
+        # A receipt must outlast its change, or a rebuilt database would deliver that again.
+        topics.deliveries: Plan(1, delete, days(92), optional=True),
     }
 
 

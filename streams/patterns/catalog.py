@@ -39,11 +39,14 @@ class Catalog:
         self.withdrawals: dict[str, Withdrawal] = {}
         self.log: dict[str, Entry] = {}
         self.records_read = self.unreadable = 0
+        self.edits_read = 0
+        """The records that publishers wrote. Waivers come with decisions on cases instead."""
         self._forgotten: dict[str, float] = {}
 
     def apply(self, key: str, value: bytes | None) -> None:
         """Take in a record. One that cannot be read changes nothing."""
         self.records_read += 1
+        self.edits_read += not key.startswith((records.CLEARED, records.UNGUARDED))
         try:
             self._apply(key, value)
         except FormatError as error:
@@ -58,11 +61,12 @@ class Catalog:
             other.apply(key, value)
         return other
 
-    def forgot(self, player: str | int | None, time_ms: float) -> bool:
-        """Whether what a player did at this time must be erased. Every reader asks this."""
-        if player is None or not self._forgotten:
+    def forgot(self, name: str | int | None, time_ms: float) -> bool:
+        """Whether what a player did at this time must be erased, or a session that names none."""
+        if name is None or not self._forgotten:
             return False
-        return time_ms <= 1000 * self._forgotten.get(records.player_hash(str(player)), -1)
+        hashes = records.player_hash(str(name)), records.session_hash(str(name))
+        return any(time_ms <= 1000 * self._forgotten.get(each, -1) for each in hashes)
 
     def stamp(self, key: str) -> str:
         """Changes whenever this pointer or exemption does, so a change can name what it expects."""
@@ -114,7 +118,7 @@ class Catalog:
             table, kind = self._table(key, parts)
             _put(table, key, record := None if value is None else records.decode(value, kind))
             if isinstance(record, Erasure):
-                self._forgotten[record.player] = record.time
+                self._forgotten |= dict.fromkeys((record.player, *record.sessions), record.time)
 
     def _table(self, key: str, parts: list[str]) -> tuple[dict[str, Any], Any]:
         numbered = parts[-1].isdecimal() and len(parts[-1]) < 10

@@ -59,15 +59,6 @@ class Edit:
         entry = Entry(action=action, subject=subject, **self.signed)
         self.put(f"{records.LOG}{self._entries}", entry)
 
-    def waive(self, kind: str, names: set[str], seconds: float) -> None:
-        """Add a waiver for each session or segment, and delete the waivers that have run out."""
-        for key, waiver in self.catalog.waivers.items():
-            if waiver.until < self.time:
-                self.put(key, None)
-        for name in names:
-            key = records.waiver_key(kind, self.fitter.lane, name)
-            self.put(key, records.Waiver(until=self.time + seconds, time=self.time))
-
     def add_version(self, path: str, manifest: Manifest) -> int:
         version = self._versions.get(path, self.catalog.next_version(path) - 1) + 1
         self._versions[path], held = version, {*manifest.blobs, *manifest.negatives}

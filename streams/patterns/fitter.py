@@ -112,7 +112,7 @@ class Fitter:
             basis,
             self._refused,
             deciles,
-            {records.player_hash(e.player): e.until for e in self.catalog.exemptions.values()},
+            dict(self.catalog.exemptions),
             sorted(self.catalog.erasures.values(), key=attrgetter("number")),
             dict(self.catalog.waivers),
             dict(self.catalog.withdrawals),

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.core.sketches import Play
+from detector.interface import RECORDING
+from streams.messages import Alert
 from streams.patterns.heads import AnyScorer
 
 Mask = NDArray[np.bool_]
@@ -42,3 +44,11 @@ def rejudge(
         np.logical_or.at(found, owners, columns & judgement.judged[:, None])
     judged, plain, *flagged = found.T
     return Flags(dict(zip(heads, flagged, strict=True)), judged, plain)
+
+
+def is_replayed(alert: Alert, heads: Mapping[str, Any]) -> bool:
+    """Whether this is an alert of `recording`, and these heads would raise it again.
+
+    `rejudge` cannot show that, as a recording is found in a whole session or across two.
+    """
+    return alert.pattern == RECORDING and RECORDING in heads

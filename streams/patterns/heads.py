@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from detector.interface import Scorer
-from streams.lanes import Lane
 from streams.messages import split_label
 from streams.patterns import records
 
@@ -24,8 +23,7 @@ SILENT = {
 class Heads:
     """Everything that judges a batch. `refused` says why a pointer's version is not in force.
 
-    A head in shadow is named `trial/NAME`. `deciles` is empty until the game has a reference, and
-    `exempt` says until when, by the player's hash.
+    A head in shadow is named `trial/NAME`. `deciles` is empty until the game has a reference.
     """
 
     heads: Mapping[str, Any]
@@ -33,7 +31,7 @@ class Heads:
     reference: int
     refused: Mapping[str, str]
     deciles: Mapping[str, float] = field(default_factory=dict)
-    exempt: Mapping[str, float] = field(default_factory=dict)
+    exemptions: Mapping[str, records.Exemption] = field(default_factory=dict)
     erasures: Sequence[records.Erasure] = ()
     waivers: Mapping[str, records.Waiver] = field(default_factory=dict)
     withdrawals: Mapping[str, records.Withdrawal] = field(default_factory=dict)
@@ -41,16 +39,6 @@ class Heads:
     @property
     def live(self) -> dict[str, Any]:
         return {name: head for name, head in self.heads.items() if not split_label(name)[0]}
-
-    def waives(self, kind: str, lane: Lane, name: str, now_ms: int) -> bool:
-        """Whether a session is `records.CLEARED`, or a segment is `records.UNGUARDED`."""
-        waiver = self.waivers.get(records.waiver_key(kind, lane, name))
-        return waiver is not None and now_ms < 1000 * waiver.until
-
-    def exempts(self, player: str | int | None, now_ms: int) -> bool:
-        if player is None or not self.exempt:
-            return False
-        return now_ms < 1000 * self.exempt.get(records.player_hash(str(player)), 0)
 
     @cached_property
     def stamp(self) -> int:

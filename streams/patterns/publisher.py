@@ -1,8 +1,6 @@
 """Writing to the pattern topic."""
 
 import getpass
-import random
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import zip_longest
@@ -12,8 +10,9 @@ from detector.core.references import Human
 from detector.core.sketches import Play
 from detector.errors import TapwatchError
 from streams.kafka.clients import explained
+from streams.kafka.fencing import Proposal, SoleWriter
 from streams.kafka.lookup import require_pattern_topic
-from streams.kafka.transactions import FencedError, Record, Writer
+from streams.kafka.transactions import Record
 from streams.patterns import records, versions
 from streams.patterns.catalog import Follower
 from streams.patterns.edit import Edit
@@ -25,8 +24,6 @@ from streams.patterns.versions import Draft
 from streams.settings import Connection
 
 T = TypeVar("T")
-_ATTEMPTS = 50
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8
 
 
 class StaleError(TapwatchError):
@@ -38,7 +35,6 @@ class Publisher:
 
     The topics must exist (`prepare_topics`; a worker calls it). Every method raises TapwatchError,
     and returns once the change is committed. An `Observer` tells when a worker has it in force.
-    It does not check a change against past sessions; `streams.curation.editor.Editor` does.
     """
 
     def __init__(self, connection: Connection, scorer: AnyScorer) -> None:
@@ -63,9 +59,20 @@ class Publisher:
         encoded = self.encode_reference(humans)
         return self.commit(lambda edit: versions.publish_reference(edit, encoded), reason)
 
-    def publish_pattern(self, name: str, examples: Sequence[Play], reason: str = "") -> int:
-        """Put a pattern in force, and return its version. After RefusedError nothing is written."""
-        return self.commit(lambda edit: versions.publish(edit, self.draft(name, examples)), reason)
+    def publish_pattern(
+        self, name: str, examples: Sequence[Play], reason: str = "", force: bool = False
+    ) -> int:
+        """Publish a pattern as `tapwatch patterns add` does, and return its version.
+
+        Unless it is forced, the change is checked against past sessions, for which the database
+        is needed. If the check objects, RefusedError is raised and nothing is written. A pattern
+        that would flag a surprising share of players goes to shadow, with a warning in the log.
+        """
+        if force:
+            return self.commit(lambda e: versions.publish(e, self.draft(name, examples)), reason)
+        from streams.curation.publication import publish_checked  # It is built on this module.
+
+        return publish_checked(self, self.draft(name, examples), reason)
 
     def encode_reference(self, humans: Iterable[Human]) -> bytes:
         encoded = self.scorer.encode_reference(humans)
@@ -102,16 +109,24 @@ class Publisher:
         If another publisher writes first, the plan is made again from what the topic then holds.
         `expect` maps keys to the `Catalog.stamp` that they must still have, or it is StaleError.
         """
-        for attempt in range(_ATTEMPTS):
+
+        def catch_up() -> int:
             self.catch_up()
+            return self.catalog.edits_read
+
+        def propose() -> Proposal[T]:
             if any(self.catalog.stamp(key) != stamp for key, stamp in (expect or {}).items()):
                 raise StaleError("someone else has changed this meanwhile; look at it again")
-            seen = self.catalog.records_read
             result = plan(edit := Edit(self.fitter, self.author, reason))
-            if not (edit.records or edit.others) or self._write(edit, seen):
-                return result
-            time.sleep(random.uniform(0, min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)))
-        raise TapwatchError(f"others keep writing to {self._topic}; nothing was changed")
+            own = [Record(self._topic, key.encode(), each, 0) for key, each in edit.records.items()]
+            return Proposal(
+                [*own, *edit.others],
+                result,
+                lambda: any(entry.time == edit.time for entry in self.catalog.log.values()),
+            )
+
+        with closing(SoleWriter(self.connection, f"{self._topic}.publisher", catch_up)) as writer:
+            return writer.write(propose)
 
     def has_reference(self) -> bool:
         """Whether the game has one for this model."""
@@ -132,29 +147,6 @@ class Publisher:
         with explained(f"read {self._topic}"):
             while self._follower.poll(0):
                 pass
-
-    def _write(self, edit: Edit, seen: int) -> bool:
-        """Write the edit if the topic still has only the `seen` records, and say whether it did.
-
-        Other publishers are fenced before the topic is read, so no number is ever used twice.
-        """
-        self.catch_up()  # Fencing may abort another's transaction, so do not do it in vain.
-        if self.catalog.records_read != seen:
-            return False
-        sent = [Record(self._topic, key.encode(), value, 0) for key, value in edit.records.items()]
-        writer = Writer(self.connection, f"{self._topic}.publisher", eager=True)
-        try:
-            with explained(f"write to {self._topic}"), closing(writer):
-                writer.fence()
-                self.catch_up()
-                if self.catalog.records_read != seen:
-                    return False
-                writer.commit(lambda: writer.send([*sent, *edit.others]))
-        except FencedError:  # The commit may have gone through first. Its log entry tells.
-            self.catch_up()
-            return any(entry.time == edit.time for entry in self.catalog.log.values())
-        self.catch_up()
-        return True
 
 
 def author_of(connection: Connection) -> str:

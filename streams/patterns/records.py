@@ -99,7 +99,7 @@ class Exemption(_Change, frozen=True, kw_only=True):
 
 
 class Waiver(_Change, frozen=True, kw_only=True):
-    """A reviewer's word on a session or a segment, which its key names by a hash."""
+    """Says that a session is cleared, or a segment unguarded. Its key holds a hash of the name."""
 
     until: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
 
@@ -125,6 +125,8 @@ class Erasure(_Change, frozen=True, kw_only=True):
     number: int
     player: str
     """A hash."""
+    sessions: tuple[str, ...] = ()
+    """The hashes of the player's sessions that drew an alert before they named the player."""
 
 
 class Entry(_Change, frozen=True, kw_only=True):
@@ -174,6 +176,11 @@ def digest(blob: bytes) -> str:
 
 def player_hash(player: str) -> str:
     return digest(player.encode(errors="backslashreplace"))[:32]
+
+
+def session_hash(session: str) -> str:
+    """It is also the id of the session's case."""
+    return player_hash(f"session/{session}")
 
 
 def subject(player: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from detector.errors import TapwatchError
 from streams.patterns import records
+from streams.patterns.catalog import Catalog
 from streams.patterns.edit import Edit
 from streams.patterns.heads import SHIPPED
 from streams.patterns.records import Manifest, Pointer
@@ -96,6 +97,18 @@ def restore(edit: Edit, name: str, shadow: bool) -> tuple[int, bool]:
     edit.point(path, pointer, trial=pointer.dropped, dropped=pointer.trial)
     edit.note(f"restored version {pointer.dropped} in shadow", path)
     return pointer.dropped, True
+
+
+def was_removed(catalog: Catalog, path: str, time_ms: int) -> bool:
+    """Whether a shipped pattern was out of force at a past time, by the log."""
+    switches = [
+        (each.time, each.action == "removed")
+        for each in catalog.log.values()
+        if each.subject == path
+        and 1000 * each.time <= time_ms
+        and each.action.startswith(("removed", "restored", "rolled back to"))
+    ]
+    return max(switches, default=(0, False))[1]
 
 
 def point_back(edit: Edit, name: str, to: int | None) -> tuple[int | None, list[int]]:

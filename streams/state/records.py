@@ -54,6 +54,8 @@ class Part(msgspec.Struct, array_like=True, gc=False):
     """The count of events that does so too."""
     peak: Peak | None = None
     ended: bool = False
+    arrivals: bytes = b""
+    """When its events arrived; see `streams.history.arrivals`."""
 
 
 class Session(msgspec.Struct, array_like=True, gc=False):
@@ -73,6 +75,8 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     """The stamp of the heads on which it has voted, for its segment's drift."""
     device: str | int | None = None
     part: Part | None = None
+    polled_at: int = 0
+    """The partition's offset when it last voted."""
 
     @property
     def segment_name(self) -> str:

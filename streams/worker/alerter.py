@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from detector.interface import Looks
+from streams.alerts.routing import Origin, route
 from streams.lanes import Lane
 from streams.messages import Alert, Shadow, alert_id, join_label, split_label
 from streams.patterns.heads import Heads
-from streams.patterns.records import CLEARED
 from streams.worker.batch import Arrival
 from streams.worker.drift.guard import DriftGuard
 
@@ -42,12 +42,13 @@ class Alerter:
 
     def _route(self, arrival: Arrival, head: str, heads: Heads, plain: bool) -> Shadow | None:
         """Say why this head's alert goes to the shadow topic, or return None if it does not."""
-        session, now = arrival.session, arrival.time
-        cleared = heads.waivers and heads.waives(CLEARED, self._lane, arrival.name, now)
-        if cleared or heads.exempts(session.player, now):
-            return "exempt"
-        muted = self._guard.mutes(head, heads, arrival.partition, session, plain)
-        return "drift" if muted else split_label(head)[0]
+        session = arrival.session
+        return route(
+            heads,
+            Origin(self._lane, arrival.name, session.player, arrival.time),
+            drifted=lambda: self._guard.mutes(head, heads, arrival.partition, session, plain),
+            trial=split_label(head)[0] == "trial",
+        )
 
     def _alert(
         self,

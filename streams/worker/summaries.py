@@ -8,6 +8,7 @@ import numpy as np
 
 from detector.interface import Looks, Sessions
 from streams.base.logs import log
+from streams.history.arrivals import with_mark
 from streams.history.summary import SessionSummary, encode_summary
 from streams.kafka.topics import TopicMetadata
 from streams.messages import split_label
@@ -45,11 +46,15 @@ class Summariser:
     ) -> None:
         """Call this once a batch's alerts are raised, and before its ended slots are closed.
 
-        No other message can bring a summary: the first in each step of partition time `entered`.
+        Only these messages can make a summary due. Those that `entered` are each session's first
+        since partition time last moved.
         """
         slots, over = [each.slot for each in looked], {each.slot for each in ended}
         events = dict(zip(slots, looks.events.tolist(), strict=True))
         peaks, due = _peaks(looks, slots, heads), []
+        for each, count in zip(looked, looks.events.tolist(), strict=True):
+            if part := each.session.part:
+                part.arrivals = with_mark(part.arrivals, count, min(each.time, part.time))
         for slot, arrival in {each.slot: each for each in chain(entered, ended, looked)}.items():
             session = arrival.session
             # A session that a release without summaries saved may expire with no part.
@@ -103,6 +108,7 @@ class Summariser:
                 embedding=sketch.embedding,
                 excerpt=sketch.excerpt,
                 strokes=sketch.strokes,
+                arrivals=part.arrivals,
             )
             partition.writes.summary(key, encode_summary(summary))
 

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from detector.core.sketches import Sketch
 from detector.interface import Sessions
-from streams.alerts.retractions import retraction
+from streams.alerts.clearing import record_of, retraction
+from streams.base.clock import now
 from streams.kafka.transactions import Record
 from streams.messages import Alert
-from streams.patterns.flags import rejudge
+from streams.patterns.flags import is_replayed, rejudge
 from streams.patterns.heads import SHIPPED, AnyScorer, Heads
 from streams.patterns.records import SETTLED_ID
 from streams.settings import Settings
@@ -43,8 +44,7 @@ class LateAlerts:
             share = self._settings.budget / max(len(heads.heads), 1)
             flags = rejudge(self._scorer, [[sketch] for _, sketch in late], heads.live, share)
             for (alert, _), raised in zip(late, flags.by_any(), strict=True):
-                if not raised:
-                    yield retraction(
-                        self._settings, alert, withdrawal.author, withdrawal.reason, False
-                    )
+                if not (raised or is_replayed(alert, heads.live)):
+                    said = withdrawal.author, withdrawal.reason, now()
+                    yield record_of(self._settings.topics, retraction(alert, *said, cleared=False))
             self._heard.add(key)

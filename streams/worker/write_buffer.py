@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from streams.alerts.clearing import record_of
 from streams.kafka.transactions import Record
 from streams.messages import Alert
 from streams.settings import Settings
@@ -15,7 +16,7 @@ from streams.worker.spool import Spool
 
 REJECT_BYTES = 64 * 1024
 _SUMMARY_SECONDS = 1
-"""Summaries wait this long for company, as a commit holds up scoring."""
+"""A commit holds up scoring, so summaries wait this long to share one with other records."""
 
 
 class WriteBuffer:
@@ -36,8 +37,7 @@ class WriteBuffer:
         self.changes.append(Change(key, None if value is None else records.encode(value)))
 
     def alert(self, key: bytes, alert: Alert) -> None:
-        topic = self._topics.shadow if alert.shadow else self._topics.alerts
-        self.outputs.append(Record(topic, key, msgspec.json.encode(alert)))
+        self.outputs.append(record_of(self._topics, alert, key))
 
     def summary(self, key: bytes, value: bytes) -> None:
         self.outputs.append(Record(self._topics.sessions, key, value))

@@ -1,17 +1,17 @@
 """Muting a pattern in a segment that has drifted, and raising what was held back by mistake."""
 
-import time
 from collections.abc import Collection, Sequence
 from functools import cache
 
 from msgspec.structs import asdict, replace
 
 from detector.interface import Looks
+from streams.alerts.routing import Origin, is_unguarded, route
+from streams.base.clock import now
 from streams.base.logs import log
 from streams.lanes import Lane
 from streams.messages import alert_id, join_label, split_label
 from streams.patterns.heads import Heads
-from streams.patterns.records import CLEARED, UNGUARDED
 from streams.state.records import Session
 from streams.worker.batch import Arrival
 from streams.worker.drift.votes import NO_SEGMENT, UNNAMED, Poll, Tally, Vote, voter_of
@@ -32,15 +32,17 @@ class DriftGuard:
         for look, arrival in enumerate(looked):
             if (session := arrival.session).polled == stamp:
                 continue
-            session.polled, voter = stamp, _voter(arrival.partition, session)
+            offset, voter = arrival.partition.offset, _voter(arrival.partition, session)
+            counted_at = session.polled_at if session.polled else -1
+            session.polled, session.polled_at = stamp, offset
             tallies = arrival.partition.drift.since(heads.reference).touch(session.segment_name)
             for gone in tallies.keys() - looks.patterns:
                 del tallies[gone]
             scored = (looks.scores[look].tolist(), looks.thresholds[look].tolist())
             for head, score, threshold in zip(looks.patterns, *scored, strict=True):
                 high = score > heads.deciles.get(head, threshold)
-                tally = tallies.get(head) or tallies.setdefault(head, Tally())
-                tally.sessions += 1
+                tally = tallies.get(head) or tallies.setdefault(head, Tally(since=offset))
+                tally.sessions += counted_at < tally.since  # It votes again, but counts once.
                 if not looks.plain[look]:  # A machine says nothing of how people play.
                     tally.cast(voter, Vote.FLAGGED if score > threshold else Vote(high))
                 if tally.muted_at is not None:
@@ -79,9 +81,8 @@ class DriftGuard:
             if (
                 partition.clock.now > held.until
                 or fitted != (heads.versions.get(pattern), heads.reference)
-                or heads.exempts(alert.player, now_ms)
-                or heads.waives(CLEARED, alert.lane, alert.session, now_ms)
-                or heads.waives(UNGUARDED, alert.lane, alert.segment or "", now_ms)
+                or route(heads, Origin.of(alert))
+                or is_unguarded(heads, alert.lane, alert.segment or "", now_ms)
             ):
                 partition.drift.unhold(held)
             elif ordinary(alert.segment, pattern):
@@ -100,7 +101,7 @@ class DriftGuard:
         return [tallies[head] for tallies in found if head in tallies]
 
     def _lifted(self, segment: str, heads: Heads) -> bool:
-        return heads.waives(UNGUARDED, self._lane, segment, int(1000 * time.time()))
+        return is_unguarded(heads, self._lane, segment, now())
 
     def _drifting(self, segment: str, head: str, heads: Heads) -> bool:
         if segment == NO_SEGMENT or head not in heads.deciles:

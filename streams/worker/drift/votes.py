@@ -45,6 +45,8 @@ class Tally(msgspec.Struct, array_like=True):
     shadowed: int = 0
     muted_at: int | None = None
     votes: dict[int, Vote] = {}
+    since: int = 0
+    """The offset at which it began to count. It has counted every session polled since."""
 
     def cast(self, voter: int, vote: Vote) -> None:
         """Sessions with no player cannot crowd out every player."""
