@@ -56,6 +56,7 @@ class Topics:
     segments: str
     sessions: str
     cases: str
+    deliveries: str
 
 
 @Parameter(name="*")

@@ -161,3 +161,17 @@ spec:
     retention.ms: 7776000000
     segment.ms: 86400000
     min.insync.replicas: 2
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: tapwatch.deliveries
+  labels: {strimzi.io/cluster: kafka}
+spec:
+  partitions: 1
+  replicas: 3
+  config:
+    cleanup.policy: delete
+    retention.ms: 7948800000
+    segment.ms: 86400000
+    min.insync.replicas: 2

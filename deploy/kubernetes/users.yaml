@@ -63,6 +63,8 @@ spec:
         operations: [Read, Write]
       - resource: {type: topic, name: tapwatch.cases}
         operations: [Read, Write]
+      - resource: {type: topic, name: tapwatch.deliveries}
+        operations: [Read, Write]
       - resource: {type: topic, name: tapwatch.touches}
         operations: [Read]
       - resource: {type: topic, name: tapwatch.positions}
@@ -102,6 +104,8 @@ spec:
       - resource: {type: topic, name: tapwatch.shadow}
         operations: [Read, Write]
       - resource: {type: topic, name: tapwatch.cases}
+        operations: [Read, Write]
+      - resource: {type: topic, name: tapwatch.deliveries}
         operations: [Read, Write]
       - resource: {type: group, name: tapwatch.indexer., patternType: prefix}
         operations: [Read]

@@ -126,7 +126,7 @@ def _fill(connection: Connection, database: Database, count: int, end: int) -> N
             db.execute(sa.insert(tables.cases), cases)
             verdicts = [
                 {"case_id": each["id"], "pattern": each["patterns"].strip(), "version": 0}
-                | {"lane": Lane.TOUCHES.value, "confirmed": each["state"] == "confirmed"}
+                | {"lane": Lane.TOUCHES.value}
                 for each in cases
                 if each["state"] != "open"
             ]

@@ -131,7 +131,7 @@ def _fill(index: RecordingIndex, pool: NDArray[np.void], size: int, rng: Rng) ->
             rows = [(n, *(model | {"session": f"{n}", "owner": f"{n}"}).values()) for n in ids]
             _insert(db, sessions, rows)
             stored = zip(ids, map(Log.to_bytes, logs), strict=True)
-            _insert(db, stroke_logs, [(n, n, 0, 0, 0, 0, data) for n, data in stored])
+            _insert(db, stroke_logs, [(n, n, 0, 0, 0, data, b"") for n, data in stored])
             parts.append(_keys(logs, start))
         keys = np.concatenate(parts)
         keys = keys[np.argsort(keys[:, 0], kind="stable")]

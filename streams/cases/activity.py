@@ -9,7 +9,7 @@ from streams.cases.tables import counts
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 SESSIONS, ALERTS, OPENED, CLOSED = "sessions", "alerts/", "opened", "closed"
-"""The measures, beside `confirmed` and `cleared`. A pattern's name follows `ALERTS`."""
+"""The measures. A pattern's name follows `ALERTS`."""
 _KEPT = {MINUTE: DAY, HOUR: 400 * DAY}
 
 

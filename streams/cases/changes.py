@@ -8,6 +8,7 @@ from confluent_kafka import Message
 from msgspec import Struct
 
 from streams.base.formats import require_format
+from streams.base.logs import log
 from streams.cases.strength import Tier
 from streams.lanes import Lane
 from streams.reader import TopicReader
@@ -66,7 +67,7 @@ class Figures(Struct, frozen=True, kw_only=True):
     patterns: tuple[str, ...] = ()
     summary: str = ""
     as_of: int = 0
-    """The time of the latest alert or retraction that these figures have seen."""
+    """When the latest alert that these figures have seen was raised, retracted or reinstated."""
 
 
 class CaseChange(Struct, frozen=True, kw_only=True):
@@ -123,12 +124,11 @@ class CaseReader(TopicReader[CaseChange]):
         return decode_change(message.value() or b"")
 
 
-def read_decisions(connection: Connection) -> list[CaseChange]:
-    """The latest decision of each case that the topic holds, the oldest first."""
-    latest: dict[str, CaseChange] = {}
-    with CaseReader(connection) as reader:
-        for change in reader.read_to_end():
-            if change.action in DECISIONS:
-                latest.pop(change.case, None)
-                latest[change.case] = change
-    return list(latest.values())
+def read_change(message: Message) -> CaseChange | None:
+    """None for a record that Tapwatch did not write. Raises FormatError for a newer one."""
+    try:
+        return decode_change(message.value() or b"")
+    except (ValueError, RecursionError) as error:
+        place = {"topic": message.topic(), "offset": message.offset()}
+        log.warning("foreign record skipped", **place, cause=str(error)[:300])
+        return None

@@ -2,27 +2,31 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from streams.alerts.findings import Finding
+from streams.alerts.routing import is_exempt
 from streams.cases import strength
 from streams.cases.changes import Figures, PatternVersion, Subject
 from streams.cases.store import Case
 from streams.cases.tables import cases, joined
-from streams.history.queries import StoredAlert, stored_alert
-from streams.history.tables import alerts, evidence, sessions
-from streams.lanes import Lane
+from streams.history.findings import find, of_sessions, with_evidence
+from streams.history.tables import AWAITS_REVIEW, alerts, sessions
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 
-MOST_ALERTS, MOST_SESSIONS, _MOST_PATTERNS = 10_000, 2000, 8
-"""Of one subject, the latest are weighed. A decision's record holds its alerts' ids."""
+MOST_SESSIONS, _MOST_HELD, _MOST_PATTERNS = 2000, 10_000, 8
+"""The latest of a player's sessions are weighed, and of a segment's held-back alerts."""
+MOST_LISTED = 20_000
+"""A decision acts on all of its alerts, but its record has room for only this many ids."""
 _HELD_BACK = math.ceil(1000 * strength.TIERS["high"]) / 1000
-"""A segment's strength is just in the top tier, as its players go unwatched until it is decided."""
+"""A segment's case ranks just inside the top tier, as none of its players is accused meanwhile."""
 Row = sa.Row[*tuple[Any, ...]]
-_SCORED = ("lane", "segment", "model", "started")
+_SCORED = ("lane", "segment", "model", "started", "player")
 _JUDGED = ("pattern", "pattern_version", "reference_version", "surprise")
 
 
@@ -39,9 +43,9 @@ class Sign(NamedTuple):
 @dataclass(frozen=True)
 class Evidence:
     figures: Figures
-    standing: list[Row]
-    """The alerts that a decision covers, the latest first."""
-    retracted: list[Row]
+    standing: list[Finding]
+    """The live alerts, or a segment's that await review. The latest is first."""
+    retracted: list[Finding]
     signs: list[Sign]
 
     def strength_since(self, time: int) -> float:
@@ -57,15 +61,9 @@ def of_subject(table: sa.Table, subject: Subject) -> sa.ColumnElement[bool]:
     return (table.c.segment == subject.name) & (table.c.shadow == "drift")
 
 
-def versions_of(rows: list[Row]) -> tuple[PatternVersion, ...]:
-    found = {PatternVersion(Lane(r.lane), r.pattern, r.pattern_version) for r in rows}
-    return tuple(sorted(found))
-
-
-def whole_alert(db: sa.Connection, row: Row) -> StoredAlert:
-    query = sa.select(*evidence.c["alert", "retraction"]).filter_by(number=row.number)
-    stored = db.execute(query).one()
-    return stored_alert(stored.alert, stored.retraction, whole=False)
+def versions_of(findings: Iterable[Finding]) -> tuple[PatternVersion, ...]:
+    found = (each.alert for each in findings)
+    return tuple(sorted({PatternVersion(a.lane, a.pattern, a.pattern_version) for a in found}))
 
 
 class Gatherer:
@@ -76,59 +74,75 @@ class Gatherer:
         self._held: dict[str, int] = {}
         self._withdrawn = {(w.path, v) for w in catalog.withdrawals.values() for v in w.versions}
 
-    def gather(self, case: Case) -> Evidence:
-        subject = case.subject
-        query = sa.select(alerts).where(of_subject(alerts, subject)).order_by(alerts.c.time.desc())
-        rows = self._db.execute(query.limit(MOST_ALERTS)).all()
-        own = [each for each in rows if subject.kind == "segment" or each.shadow is None]
-        standing = [each for each in own if each.retracted is None]
+    def gather(self, case: Case, restored: Sequence[Finding] = ()) -> Evidence:
+        """`restored` are alerts that this transaction reinstates, as they will then stand."""
+        subject, own = case.subject, of_subject(alerts, case.subject)
         if subject.kind == "segment":
-            flagged = {(each.lane, each.session): each for each in standing}.values()
-            signs = [Sign(0, each.time, each.pattern, flagged=True) for each in flagged]
-            value = _HELD_BACK
+            standing = [each for each in restored if each.held_back]
+            count = sa.select(sa.func.count()).select_from(alerts).where(own, AWAITS_REVIEW)
+            total, retracted = len(standing) + (self._db.scalar(count) or 0), list[Finding]()
+            standing += find(self._db, own, AWAITS_REVIEW, latest=_MOST_HELD)[::-1]
+            flagged = {(each.alert.lane, each.alert.session): each.alert for each in standing}
+            signs = [Sign(0, each.time, each.pattern, flagged=True) for each in flagged.values()]
+            value, as_of = (
+                _HELD_BACK,
+                self._db.scalar(sa.select(sa.func.max(alerts.c.time)).where(own)),
+            )
         else:
-            cleared = case.decided if case.verdict == "cleared" else -1
-            signs = [s for s in self._signs(subject, rows) if s.flagged or s.started > cleared]
+            again = {each.number: each for each in restored}
+            raised = [again.get(each.number, each) for each in reversed(find(self._db, own))]
+            standing = [each for each in raised if each.stands]
+            retracted = [each for each in raised if each.retraction and not each.alert.shadow]
+            excused = case.decided if case.verdict == "cleared" and not case.undone else -1
+            signs = [s for s in self._signs(subject, raised) if s.flagged or s.started > excused]
             value = round(strength.strength([each.surprise for each in signs]), 3)
+            total, as_of = len(standing), max((e.changed for e in standing + retracted), default=0)
         faint = (each.pattern for each in signs if each.surprise >= strength.FAINT)
-        patterns = Counter([each.pattern for each in standing] or filter(None, faint))
+        patterns = Counter([each.alert.pattern for each in standing] or filter(None, faint))
         figures = Figures(
             strength=value,
             tier=strength.tier_of(value),
             sessions=sum(each.sessions for each in signs),
             flagged=sum(each.flagged for each in signs),
-            alerts=len(standing),
+            alerts=total,
             patterns=tuple(name for name, _ in patterns.most_common(_MOST_PATTERNS)),
             summary=self._summary(subject, standing, signs),
-            as_of=max((max(each.time, each.retracted or 0) for each in own), default=0),
+            as_of=as_of or 0,
         )
-        return Evidence(figures, standing, [r for r in own if r.retracted is not None], signs)
+        return Evidence(figures, standing, retracted, signs)
 
-    def _signs(self, subject: Subject, raised: Any) -> list[Sign]:
+    def _signs(self, subject: Subject, raised: Sequence[Finding]) -> list[Sign]:
         """A session whose alerts are all retracted or in shadow says nothing either way."""
-        columns = sessions.c[(*_SCORED, *_JUDGED, "session", "opened", "last", "ended")]
+        columns = sessions.c[
+            (*_SCORED, *_JUDGED, "session", "opened", "last", "ended", "id", "alerted")
+        ]
         query = sa.select(*columns).where(of_subject(sessions, subject))
         played = self._db.execute(query.order_by(sessions.c.time.desc()).limit(MOST_SESSIONS)).all()
         by_name, signs = defaultdict(list), []
         for each in raised:
-            if each.shadow != "trial":
-                by_name[each.lane, each.session].append(each)
-        for row in played:
+            if each.alert.shadow != "trial":
+                by_name[each.alert.lane.value, each.alert.session].append(each)
+        # An alert names no player if it was raised before its session did.
+        unnamed = (r.id for r in played if r.alerted and (r.lane, r.session) not in by_name)
+        cleared = {
+            n for n, own in of_sessions(self._db, unnamed).items() if any(e.cleared for e in own)
+        }
+        for row in (each for each in played if each.id not in cleared):
             left = by_name[row.lane, row.session]
             its = [
                 a
                 for a in left
-                if row.opened <= a.offset and (a.offset <= row.last or not row.ended)
+                if row.opened <= a.alert.offset and (a.alert.offset <= row.last or not row.ended)
             ]
             left[:] = [each for each in left if each not in its]
             if its:
                 signs += _flagged(its, row.surprise if self._counts(row) else None)
-            elif self._counts(row):
+            elif self._counts(row) and not self._spared(row):
                 signs.append(Sign(row.surprise, row.started, row.pattern))
         # An alert may come before its session's summary, or outlive it.
         oldest = played[-1].started if len(played) == MOST_SESSIONS else 0
         for left in by_name.values():
-            signs += _flagged([each for each in left if each.time >= oldest])
+            signs += _flagged([each for each in left if each.alert.time >= oldest])
         return signs + self._joined(subject)
 
     def _joined(self, subject: Subject) -> list[Sign]:
@@ -137,7 +151,12 @@ class Gatherer:
         query = sa.select(*sessions.c[_SCORED], *joined.c[(*_JUDGED, "sessions")])
         query = query.join_from(joined, sessions).where(of_subject(joined, subject))
         rows = self._db.execute(query.order_by(joined.c.last.desc()).limit(MOST_SESSIONS))
-        return [Sign(r.surprise, r.started, r.pattern, r.sessions) for r in rows if self._counts(r)]
+        counted = (row for row in rows if self._counts(row) and not self._spared(row))
+        return [Sign(row.surprise, row.started, row.pattern, row.sessions) for row in counted]
+
+    def _spared(self, row: Row) -> bool:
+        """Play that could not have drawn an alert is no faint sign either."""
+        return bool(row.surprise >= 0) and is_exempt(self._catalog, row.player, row.started)
 
     def _counts(self, row: Row) -> bool:
         """A score does not count if its head has been taken back, or its segment had drifted."""
@@ -165,14 +184,14 @@ class Gatherer:
                 self._held[segment] = -1 if latest is None else latest
         return self._held[segment]
 
-    def _summary(self, subject: Subject, standing: list[Row], signs: list[Sign]) -> str:
+    def _summary(self, subject: Subject, standing: list[Finding], signs: list[Sign]) -> str:
         if subject.kind == "segment":
-            players = len({each.player or each.session for each in standing})
+            players = len({each.alert.player or each.alert.session for each in standing})
             return f"the alerts of {players:,} players are held back: a new build, or a farm?"
         if standing:
-            clearest = max(standing, key=lambda each: each.score - each.threshold)
-            reasons = whole_alert(self._db, clearest).alert.evidence["reasons"]
-            return str(reasons[0])[:300] if isinstance(reasons, list) and reasons else ""
+            clearest = max(standing, key=lambda each: each.alert.score - each.alert.threshold)
+            (loaded,) = with_evidence(self._db, [clearest], trajectories=False)
+            return "".join(loaded.reasons[:1])[:300]
         faint = [each for each in signs if each.surprise >= strength.FAINT]
         count = sum(each.sessions for each in faint)
         if count > len(faint):
@@ -180,9 +199,9 @@ class Gatherer:
         return f"no alert, but faint signs recur in {count:,} sessions" if count else ""
 
 
-def _flagged(raised: list[Row], whole: float | None = None) -> list[Sign]:
+def _flagged(raised: list[Finding], whole: float | None = None) -> list[Sign]:
     """An alert has the score at which it was raised; the `whole` session may have gone further."""
-    if not (standing := [r for r in raised if r.retracted is None and r.shadow is None]):
+    if not (standing := [each.alert for each in raised if each.stands]):
         return []
     reached = max(strength.surprise(each.score, each.threshold) for each in standing)
     return [Sign(max(reached, whole or 0), standing[0].time, standing[0].pattern, flagged=True)]

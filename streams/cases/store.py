@@ -19,9 +19,8 @@ from streams.cases.changes import (
     Subject,
     decode_change,
 )
-from streams.cases.webhooks import enqueue
 from streams.history.database import take_ids
-from streams.history.store import erased_at, owner_of
+from streams.history.store import erased_at, owner_of, session_owner
 
 _STATES: dict[Action, State] = {
     "opened": "open",
@@ -47,6 +46,7 @@ class Case:
     verdict: State | None = None
     decided: int = 0
     decided_strength: float = 0
+    undone: bool = False
     figures: Figures = Figures()  # noqa: RUF009  It is frozen.
     published: Figures = Figures()  # noqa: RUF009
 
@@ -67,6 +67,7 @@ class Case:
         assignee = None if action in _STATES else self.assignee
         kept: dict[str, Any] = {
             "assignee": assignee,
+            "time": now(),
             "evidence": self.figures,
             self.subject.kind: self.subject.name,
         }
@@ -77,7 +78,6 @@ class Case:
             action=action,
             state=_STATES.get(action, self.state),
             kind=self.subject.kind,
-            time=now(),
             **kept | fields,
         )
 
@@ -123,11 +123,11 @@ def figure_columns(figures: Figures) -> dict[str, Any]:
 
 def apply(db: sa.Connection, changes: Sequence[CaseChange]) -> None:
     """Store changes in the topic's order. Those stored before, or forgotten since, are skipped."""
-    erased = erased_at(db, filter(None, (owner_of(each.player) for each in changes)))
+    erased = erased_at(db, map(erasure_owner, changes))
     known = sa.select(tables.changes.c.id).where(tables.changes.c.id.in_([c.id for c in changes]))
     seen, counted = set(db.scalars(known)), list[tuple[str, int]]()
     for number, change in zip(take_ids(db, len(changes)), changes, strict=True):
-        if change.id in seen or change.time <= erased.get(owner_of(change.player) or "", -1):
+        if change.id in seen or change.time <= erased.get(erasure_owner(change), -1):
             continue
         seen.add(change.id)
         before = find_case(db, change.case)
@@ -136,11 +136,14 @@ def apply(db: sa.Connection, changes: Sequence[CaseChange]) -> None:
         db.execute(sa.insert(tables.changes), row | {"body": msgspec.json.encode(change)})
         if change.action in DECISIONS and change.kind != "segment":
             _store_verdicts(db, change)
-            counted.append((change.action, change.time))
         if (is_open := change.state == "open") != (before is not None and before.state == "open"):
             counted.append((activity.OPENED if is_open else activity.CLOSED, change.time))
-        enqueue(db, number, change)
     activity.record(db, counted)
+
+
+def erasure_owner(change: CaseChange) -> str:
+    """How the table of erasures would name its subject."""
+    return owner_of(change.player) or session_owner(change.case)
 
 
 def _store_case(db: sa.Connection, before: Case | None, change: CaseChange) -> None:
@@ -153,6 +156,9 @@ def _store_case(db: sa.Connection, before: Case | None, change: CaseChange) -> N
         row["opened"] = change.time
     if change.action in DECISIONS:
         row.update(verdict=change.state, decided=change.time, decided_strength=row["strength"])
+        row["undone"] = False
+    elif change.action == "reopened" and change.author is not None:
+        row["undone"] = True
     if before is not None:
         db.execute(sa.update(tables.cases).filter_by(id=change.case), row)
         return
@@ -166,10 +172,10 @@ def _store_verdicts(db: sa.Connection, change: CaseChange) -> None:
     own = {"case_id": change.case}
     if new := set(change.alerts) - decided_alerts(db, change.case):
         db.execute(sa.insert(tables.decided_alerts), [own | {"alert": each} for each in new])
-    for each in change.versions:
-        key = own | {"lane": each.lane.value, "pattern": each.pattern, "version": each.version}
-        db.execute(sa.delete(tables.verdicts).filter_by(**key))
-        db.execute(sa.insert(tables.verdicts), key | {"confirmed": change.state == "confirmed"})
+    db.execute(sa.delete(tables.verdicts).filter_by(**own))
+    for each in set(change.versions):
+        version = {"lane": each.lane.value, "pattern": each.pattern, "version": each.version}
+        db.execute(sa.insert(tables.verdicts), own | version)
 
 
 def decided_alerts(db: sa.Connection, case_id: str) -> set[str]:

@@ -6,7 +6,8 @@ player has one shift for some share of their sessions, and another for the rest.
 
 An honest player lies far out only where most of the variance lasts, so their sessions are then
 much alike. A careful cheat looks just like that, which is enough to open a case and little more.
-What ranks a case higher is play beyond any honest shift, or play that varies as theirs does not.
+A case ranks higher only if its sessions lie beyond any honest shift, or differ from each other
+more than those of an honest player who lies that far out.
 
 Honest players and cheats are mixtures of the very same kinds of player, with other weights. So
 more sessions only make the kind more certain, and the strength never passes the log of how rare

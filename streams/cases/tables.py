@@ -14,6 +14,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
 )
 
 from streams.history.tables import Id, Name, alerts, metadata
@@ -41,12 +42,14 @@ cases = Table(
     Column("verdict", Text),  # The last decision, which outlasts a reopening.
     Column("decided", BigInteger, nullable=False),
     Column("decided_strength", Double, nullable=False),
+    Column("undone", Boolean, nullable=False, server_default=false()),  # A reviewer reopened it.
     Column("strength", Double, nullable=False),
     Column("patterns", Name, nullable=False),  # Each between line breaks.
     Column("figures", LargeBinary, nullable=False),  # JSON, as they are now.
     Column("published", LargeBinary, nullable=False),  # JSON, as the last change gave them.
     Index("cases_by_strength", "state", "strength", "id", "assignee", "patterns"),
     Index("cases_by_change", "changed", "id", "state", "kind", "strength", "assignee", "patterns"),
+    Index("cases_by_decision", "state", "decided", "kind"),
     Index("cases_by_name", "folded"),
     Index("cases_by_owner", "owner"),
 )
@@ -69,14 +72,13 @@ decided_alerts = Table(
     Column("alert", Name, primary_key=True),
 )
 
-verdicts = Table(  # One for a case and a version, as the alerts of one player are not independent.
+verdicts = Table(  # The versions of patterns that each case's last decision covers.
     "case_verdicts",
     metadata,
     _of_case(primary_key=True),
     Column("lane", Text, primary_key=True),
     Column("pattern", Name, primary_key=True),
     Column("version", BigInteger, primary_key=True),
-    Column("confirmed", Boolean, nullable=False),
 )
 
 position = Table(  # How far the cases topic has been read. It has at most one row.
@@ -125,19 +127,25 @@ webhooks = Table(
     Column("delivered", BigInteger, nullable=False, default=0),
     Column("paused_until", BigInteger, nullable=False, default=0),
     Column("disabled", Boolean, nullable=False, default=False),
+    Column("changes_read", BigInteger, nullable=False, server_default="0"),  # The next offsets.
+    Column("receipts_read", BigInteger, nullable=False, server_default="0"),
 )
 
 deliveries = Table(
     "webhook_deliveries",
     metadata,
-    Column("change", Id, ForeignKey("case_changes.number", ondelete="CASCADE"), primary_key=True),
+    Column("change", Id, primary_key=True),  # It grows in the order of the topic.
     Column("webhook", Text, ForeignKey("webhooks.name", ondelete="CASCADE"), primary_key=True),
+    Column("change_id", Name, nullable=False),
     Column("case_id", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
     Column("time", BigInteger, nullable=False),
     Column("due", BigInteger, nullable=False),
     Column("attempts", Integer, nullable=False, default=0),
     Column("error", Text),
     Index("webhook_deliveries_by_due", "webhook", "due", "change"),
+    Index("webhook_deliveries_by_id", "change_id"),
     Index("webhook_deliveries_by_case", "case_id", "webhook", "change"),
 )
 

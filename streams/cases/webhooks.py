@@ -21,9 +21,11 @@ from urllib3.util import Retry
 from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.cases.changes import CaseChange, decode_change
+from streams.cases.deliveries import DeliveryQueue
 from streams.cases.endpoints import Endpoint
-from streams.cases.tables import changes, deliveries, webhooks
+from streams.cases.tables import deliveries, webhooks
 from streams.history.database import Database
+from streams.settings import Connection
 
 RETRY_SECONDS = (5, 60, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 24 * 3600)
 """The waits after the first failures of one delivery. The last repeats for good."""
@@ -58,20 +60,23 @@ class Sender:
     """
 
     def __init__(
-        self, database: Database, endpoint: Endpoint, clock: Callable[[], float] = time.time
+        self,
+        connection: Connection,
+        database: Database,
+        endpoint: Endpoint,
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self._database, self._endpoint, self._clock = database, endpoint, clock
         self._own, self._gone = webhooks.c.name == endpoint.name, False
         with database.write() as db:
             if db.scalar(sa.select(webhooks.c.disabled).where(self._own)):
                 retry_now(db, endpoint.name)
-            actions = ",".join(endpoint.actions)
-            if not db.execute(sa.update(webhooks).where(self._own), {"actions": actions}).rowcount:
-                row = {"name": endpoint.name, "actions": actions, "since": self._now()}
-                db.execute(sa.insert(webhooks), row)
+        self._queue = DeliveryQueue(connection, database, endpoint.name)
+        self._queue.register(",".join(endpoint.actions), self._now())
 
     def send_next(self) -> bool:
         """Attempt the delivery that is due first, and say whether there was one."""
+        self._queue.catch_up()
         with self._database.read() as db:
             if self._due(db) is None:
                 return False
@@ -84,19 +89,22 @@ class Sender:
             db.execute(sa.update(deliveries).where(row), {"due": self._now(_LEASE_SECONDS)})
         failure = asyncio.run(self._post(decode_change(due.body)))
         self._gone = failure is not None and failure.gone
+        if failure is None:
+            self._queue.acknowledge(due.change_id)
         with self._database.write() as db:
-            state: dict[str, Any] = {"delivered": webhooks.c.delivered + 1, "disabled": False}
-            if failure is None:
-                db.execute(sa.delete(deliveries).where(row))
-            else:
+            state: dict[str, Any] = {"disabled": self._gone}
+            if failure is not None:
                 wait = RETRY_SECONDS[min(due.attempts, len(RETRY_SECONDS) - 1)]
                 again = self._now(wait * random.uniform(0.9, 1.1))
                 retry = {"due": again, "attempts": due.attempts + 1, "error": failure.cause}
                 db.execute(sa.update(deliveries).where(row), retry)
-                state = {"paused_until": self._now(failure.pause), "disabled": failure.gone}
+                state["paused_until"] = self._now(failure.pause)
                 log.warning("webhook failed", webhook=self._endpoint.name, cause=failure.cause)
             db.execute(sa.update(webhooks).where(self._own).values(state))
         return True
+
+    def close(self) -> None:
+        self._queue.close()
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -109,6 +117,7 @@ class Sender:
             except Exception:  # A delivery that was under way is due again when its lease ends.
                 log.exception("webhook sender failed", webhook=self._endpoint.name)
                 stopping.wait(_PAUSE_SECONDS)
+        self.close()
 
     def _due(self, db: sa.Connection) -> sa.Row[*tuple[Any, ...]] | None:
         earlier, now = deliveries.alias(), self._now()
@@ -118,8 +127,8 @@ class Sender:
             earlier.c.change < deliveries.c.change,
         )
         query = (
-            sa.select(deliveries.c.change, deliveries.c.attempts, changes.c.body)
-            .select_from(deliveries.join(changes).join(webhooks))
+            sa.select(deliveries)
+            .join(webhooks)
             .where(self._own, webhooks.c.paused_until <= now)
             .where(~webhooks.c.disabled if self._gone else sa.true())
             .where(deliveries.c.due <= now, ~held_back)
@@ -158,14 +167,6 @@ def _retry_after(header: str) -> float:
         return 0
 
 
-def enqueue(db: sa.Connection, number: int, change: CaseChange) -> None:
-    """Called in the transaction that stores a change, so none is missed."""
-    for each in db.execute(sa.select(webhooks).where(webhooks.c.since <= change.time)).all():
-        if change.action in each.actions.split(","):
-            row = {"webhook": each.name, "change": number, "case_id": change.case}
-            db.execute(sa.insert(deliveries), row | {"time": change.time, "due": change.time})
-
-
 def backlogs(db: sa.Connection) -> list[Backlog]:
     found = []
     for each in db.execute(sa.select(webhooks).order_by(webhooks.c.name)).all():
@@ -186,18 +187,16 @@ def retry_now(db: sa.Connection, name: str | None = None) -> None:
     db.execute(sa.update(deliveries).where(theirs, deliveries.c.attempts > 0), {"due": 0})
 
 
-def remove_webhook(db: sa.Connection, name: str) -> None:
-    """Drop an endpoint's backlog, and queue no more for it until a sender starts with it again."""
-    if not db.execute(sa.delete(webhooks).where(webhooks.c.name == name)).rowcount:
-        raise TapwatchError(f"no webhook is named {name!r}")
-
-
 @contextmanager
-def sending(database: Database, endpoints: Sequence[Endpoint]) -> Iterator[None]:
+def sending(
+    connection: Connection, database: Database, endpoints: Sequence[Endpoint]
+) -> Iterator[None]:
     """Deliver on other threads until the block ends. A slow endpoint delays no other."""
     stopping = threading.Event()
     threads = [
-        threading.Thread(target=Sender(database, each).run, args=[stopping], daemon=True)
+        threading.Thread(
+            target=Sender(connection, database, each).run, args=[stopping], daemon=True
+        )
         for each in endpoints
     ]
     for thread in threads:

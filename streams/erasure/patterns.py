@@ -13,11 +13,19 @@ from streams.patterns.fitter import NoReferenceError
 from streams.patterns.heads import SHIPPED
 from streams.patterns.records import Erasure, Manifest, player_hash
 
+_MOST_SESSIONS = 20_000
+"""As many as fit in one record."""
 
-def order_erasure(edit: Edit, player: str) -> None:
-    """Tell workers and indexers to delete the player's sessions, and delete any exemption."""
+
+def order_erasure(edit: Edit, player: str, sessions: Collection[str] = ()) -> None:
+    """Tell workers and indexers to delete the player's sessions, and delete any exemption.
+
+    `sessions` are those that drew an alert before they named the player.
+    """
     number, owner = records.last_number(edit.catalog.erasures) + 1, player_hash(player)
-    edit.put(f"{records.FORGET}{number}", Erasure(number=number, player=owner, **edit.signed))
+    hashes = tuple(map(records.session_hash, sorted(sessions)[:_MOST_SESSIONS]))
+    order = Erasure(number=number, player=owner, sessions=hashes, **edit.signed)
+    edit.put(f"{records.FORGET}{number}", order)
     if records.EXEMPT + owner in edit.catalog.exemptions:
         edit.put(records.EXEMPT + owner, None)
     edit.note("forgot", records.subject(player))

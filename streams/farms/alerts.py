@@ -10,15 +10,19 @@ from detector.interface import RECORDING
 from detector.recording.evidence import passage_points
 from detector.recording.log import CAPACITY
 from detector.recording.matching import THRESHOLD, Match
-from streams.base.clock import now
+from streams.alerts.routing import Origin, route, was_spared
 from streams.farms.index import StoredLog
 from streams.farms.tables import DUE_ALERTS, held_alerts
-from streams.history.tables import ALERT_OF_SESSION, alerts, sessions
+from streams.history.findings import of_sessions
+from streams.history.tables import sessions
 from streams.lanes import Lane
-from streams.messages import Alert, Shadow, alert_id, decode_alert, split_label
+from streams.messages import Alert, alert_id, decode_alert, split_label
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 from streams.patterns.heads import SHIPPED
+from streams.patterns.versions import was_removed
+
+_PATH = records.patterns(Lane.TOUCHES) + RECORDING
 
 
 def hold_alert(db: sa.Connection, copy: StoredLog, original: StoredLog, match: Match) -> None:
@@ -63,23 +67,19 @@ def take_due(db: sa.Connection, catalog: Catalog) -> list[tuple[bytes, Alert]]:
 
 
 def _routed(db: sa.Connection, row: sa.Row[Any], catalog: Catalog) -> Alert | None:
-    at = now() / 1000
-    pointer = catalog.pointers.get(records.patterns(Lane.TOUCHES) + RECORDING)
-    cleared = catalog.waivers.get(records.waiver_key(records.CLEARED, Lane.TOUCHES, row.session))
-    exemption = catalog.exemptions.get(f"{records.EXEMPT}{row.owner}")
-    live = pointer is None or pointer.live is not None
-    if not live or (cleared and at < cleared.until) or _has_alert(db, row):
+    """It goes by the time of play, so that a rebuilt database comes to the same alerts."""
+    alert, pointer = decode_alert(row.alert), catalog.pointers.get(_PATH)
+    if (pointer and pointer.live is None) or was_removed(catalog, _PATH, alert.time):
         return None
-    shadow: Shadow | None = "exempt" if exemption and at < exemption.until else None
+    past = of_sessions(db, [row.id])[row.id]
+    # One cheat draws one alert. One that was retracted during the session leaves room for this.
+    raised = {name for shadow, name in map(split_label, row.alerted.splitlines()) if not shadow}
+    retracted = {e.alert.pattern for e in past if e.retraction and e.retraction.time <= row.time}
+    if RECORDING in raised or raised - retracted:
+        return None
+    origin = Origin(Lane.TOUCHES, row.session, row.player, row.started)
+    shadow = route(catalog, origin, spared=was_spared(row.alerted.splitlines(), past))
     # A session may have named its player since.
     named = {"player": row.player, "segment": row.segment, "shadow": shadow}
     version = pointer.version if pointer else SHIPPED
-    return msgspec.structs.replace(decode_alert(row.alert), pattern_version=version, **named)
-
-
-def _has_alert(db: sa.Connection, row: sa.Row[Any]) -> bool:
-    """One cheat draws one alert. One that was retracted leaves room for this evidence."""
-    raised = {name for shadow, name in map(split_label, row.alerted.splitlines()) if not shadow}
-    query = sa.select(alerts.c.pattern).join(sessions, ALERT_OF_SESSION)
-    retracted = query.where(sessions.c.id == row.id, alerts.c.retracted.is_not(None))
-    return RECORDING in raised or bool(raised and raised - set(db.scalars(retracted)))
+    return msgspec.structs.replace(alert, pattern_version=version, **named)

@@ -1,5 +1,6 @@
 """The index of fingerprints: look a log up, verify the best candidates, and add it."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from detector.recording.fingerprints import COARSE, FINE, fingerprint
 from detector.recording.log import Log
 from detector.recording.matching import Match, verify
 from streams.farms.tables import fingerprints, stroke_logs
+from streams.history.arrivals import arrived_by
 from streams.history.database import chunks
 from streams.history.tables import sessions
 
@@ -35,11 +37,11 @@ class StoredLog:
 
     id: int
     session_id: int
-    since: int
     time: int
     last: int
     events: int
     log: Log
+    arrivals: bytes | None
     key: bytes
     owner: str | None
 
@@ -49,10 +51,10 @@ class StoredLog:
         fields = [row._asdict() for row in rows]
         return [cls(log=Log.from_bytes(each.pop("log")), **each) for each in fields]
 
-    @property
-    def order(self) -> tuple[int, bytes, int]:
-        """Who played first. It is the same in whatever order the summaries arrive."""
-        return self.since, self.key, self.session_id
+    def order(self, passage: Log) -> tuple[int, bytes]:
+        """Sorts sessions by when a passage arrived in each, however long they had been open."""
+        events = math.ceil(self.events * passage.stop / max(self.log.stop, 1))
+        return arrived_by(self.arrivals or b"", events, self.time), self.key
 
 
 @dataclass(frozen=True)

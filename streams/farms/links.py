@@ -33,8 +33,8 @@ def match_log(db: sa.Connection, stored: StoredLog) -> None:
         matches += _shared(new, _with_originals(db, new, matches))
         _link(db, [new, *(other for other, _ in matches)])
         # Summaries come in any order, so the new log may be the earlier of a pair.
-        for other, match in sorted(matches, key=lambda pair: pair[0].order):
-            if other.order < new.order:
+        for other, match in sorted(matches, key=lambda pair: pair[0].order(pair[1].theirs)):
+            if other.order(match.theirs) < new.order(match.ours):
                 _accuse(db, new, other, match)
             else:
                 _accuse(db, other, new, match.swapped())
@@ -51,7 +51,7 @@ def _new_part(db: sa.Connection, stored: StoredLog) -> StoredLog | None:
         db.execute(sa.delete(stroke_logs).where(this))
         return None
     log = stored.log.between(previous.log.stop - _OVERLAP, stored.log.stop)
-    db.execute(sa.update(stroke_logs).where(this).values(log=log.to_bytes(), since=previous.time))
+    db.execute(sa.update(stroke_logs).where(this).values(log=log.to_bytes()))
     return StoredLog.read(db, [stored.id])[0]
 
 

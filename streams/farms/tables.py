@@ -19,11 +19,11 @@ stroke_logs = Table(  # One for each summary of a judged session of touches.
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),
     Column("session_id", Id, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
-    Column("since", BigInteger, nullable=False),  # Its new strokes were played after this time.
     Column("time", BigInteger, nullable=False),
     Column("last", BigInteger, nullable=False),
     Column("events", BigInteger, nullable=False),
     Column("log", LargeBinary, nullable=False),
+    Column("arrivals", LargeBinary),  # NULL or empty if an earlier release wrote the summary.
     Index("stroke_logs_by_session", "session_id"),
     Index("stroke_logs_by_time", "time"),
 )

@@ -1,4 +1,4 @@
-"""How other parts of Tapwatch add work to the indexer, and take part in deleting."""
+"""How other parts of Tapwatch add work to the indexer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,13 +21,17 @@ class Batch:
     summaries: list[tuple[int, SessionSummary]] = field(default_factory=list)
     """Each with its session's id."""
     alerts: list[Alert] = field(default_factory=list)
-    """New alerts, and the retractions that took effect, in order."""
+    """New alerts, and the retractions and reinstatements that took effect, in order."""
+    raised: list[Alert] = field(default_factory=list)
+    """Only the new alerts."""
+    forgotten: dict[str, int] = field(default_factory=dict)
+    """Sessions that were not stored because their player is forgotten, with the order's time."""
 
 
 class Stage:
     """A method that is given `db` runs in a writer's transaction, and must not wait on anything.
 
-    Commands make stages too, to call `forget`, so making one must cost nothing.
+    Commands make stages too, to store alerts, so making one must cost nothing.
     """
 
     metrics: ClassVar[Sequence[Collector]] = ()
@@ -45,9 +49,6 @@ class Stage:
         One indexer of a group calls this. So may a command that is catching up beside it.
         """
         return False
-
-    def forget(self, db: sa.Connection, owner: str, before: int) -> None:
-        """Delete what a player did up to a time. Their sessions and alerts are deleted next."""
 
     def prune(self, db: sa.Connection, before: int) -> None:
         """Delete what is older than the sessions that are kept."""

@@ -13,7 +13,7 @@ from streams.history.database import chunks, take_ids
 from streams.history.stages import Batch, Stage
 from streams.history.summary import SessionFacts, SessionSummary
 from streams.messages import Alert
-from streams.patterns.records import player_hash
+from streams.patterns.records import player_hash, session_hash
 
 Row = dict[str, Any]
 
@@ -22,7 +22,6 @@ _facts = attrgetter(*_FACTS)
 _identity = attrgetter("lane", "key", "opened", "started")
 _progress = attrgetter("points", "last", "ended")
 """Offsets alone would not do: they start again when the input topic is made anew."""
-_ALERT_COLUMNS = [name for name in tables.alerts.c.keys() if name in Alert.__struct_fields__]  # noqa: SIM118
 
 
 def store(
@@ -32,13 +31,20 @@ def store(
     stages: Iterable[Stage] = (),
 ) -> Batch:
     """Store records in a writer's transaction, and hand the stages those that were new."""
-    players = {each.player for each in summaries} | {each.player for each in alerts}
-    owners = {player: owner_of(player) for player in players}
-    erased = erased_at(db, filter(None, owners.values()))
-    forgotten = {player: erased[owner] for player, owner in owners.items() if owner in erased}
-    kept = [each for each in alerts if each.time > forgotten.get(each.player, -1)]
-    batch = Batch(_store_summaries(db, summaries, owners, forgotten), _store_alerts(db, kept))
-    if batch.summaries or batch.alerts:
+    records: list[SessionSummary | Alert] = [*summaries, *alerts]
+    owners = {player: owner_of(player) for player in {each.player for each in records}}
+    names = {each.session for each in records if each.player is None}
+    nameless = {name: session_owner(session_hash(name)) for name in names}
+    erased = erased_at(db, [*filter(None, owners.values()), *nameless.values()])
+
+    def forgotten_at(record: SessionSummary | Alert) -> int:
+        return erased.get(owners[record.player] or nameless[record.session], -1) if erased else -1
+
+    gone = [each for each in summaries if each.started <= forgotten_at(each)]
+    batch = Batch(_store_summaries(db, summaries, owners, set(map(_identity, gone))))
+    batch.forgotten = {each.session: forgotten_at(each) for each in gone}
+    _store_alerts(db, [each for each in alerts if each.time > forgotten_at(each)], batch)
+    if batch.summaries or batch.alerts or batch.forgotten:
         for stage in stages:
             stage.store(db, batch)
     return batch
@@ -46,6 +52,11 @@ def store(
 
 def owner_of(player: str | None) -> str | None:
     return None if player is None else player_hash(player)
+
+
+def session_owner(session_hash: str) -> str:
+    """How the table of erasures names a session. No player's hash looks like it."""
+    return f"session/{session_hash}"
 
 
 def erased_at(db: sa.Connection, owners: Iterable[str]) -> dict[str, int]:
@@ -61,13 +72,12 @@ def _store_summaries(
     db: sa.Connection,
     summaries: Sequence[SessionSummary],
     owners: Mapping[str | None, str | None],
-    forgotten: Mapping[str | None, int],
+    gone: set[Any],
 ) -> list[tuple[int, SessionSummary]]:
     if not summaries:
         return []
     known, sessions = _known(db, {each.session for each in summaries}), tables.sessions
     # A session may name its player late, so its earlier summaries go with the one that does.
-    gone = {_identity(each) for each in summaries if each.started <= forgotten.get(each.player, -1)}
     for some in chunks(known[each][0] for each in gone & known.keys()):
         db.execute(sa.delete(sessions).where(sessions.c.id.in_(some)))
     old, ids = {each[0] for each in known.values()}, take_ids(db, 2 * len(summaries))
@@ -118,40 +128,60 @@ def _summary_row(number: int, session_id: int, summary: SessionSummary) -> Row:
     }
 
 
-def _store_alerts(db: sa.Connection, records: Sequence[Alert]) -> list[Alert]:
-    """The first alert of an id counts, and the first retraction that follows it."""
+def _store_alerts(db: sa.Connection, records: Sequence[Alert], batch: Batch) -> None:
+    """This alone sets an alert's standing. A record counts if it is later than the stored one.
+
+    Each reinstatement is later than the one before, and a retraction than what it retracts. So a
+    record that is read again, or sent twice, changes nothing.
+    """
     if not records:
-        return []
+        return
     alerts, evidence = tables.alerts, tables.evidence
-    numbers, retracted = {}, set()
+    numbers, reached = {}, {}
     for some in chunks({each.id for each in records}):
-        query = sa.select(*alerts.c["id", "number", "retracted"]).where(alerts.c.id.in_(some))
-        for row in db.execute(query):
-            numbers[row.id] = row.number
-            if row.retracted is not None:
-                retracted.add(row.id)
-    ids, effective = take_ids(db, len(records)), []
+        query = sa.select(*alerts.c["id", "number", "reinstated", "retracted"])
+        for row in db.execute(query.where(alerts.c.id.in_(some))):
+            numbers[row.id], reached[row.id] = (
+                row.number,
+                (row.reinstated, row.retracted is not None),
+            )
+    ids, new, changed = take_ids(db, len(records)), [], {}
     for each in records:
-        if each.kind == "alert" and each.id not in numbers:
+        order = each.reinstated, each.kind == "retraction"
+        if each.id not in numbers and each.kind == "alert":
             numbers[each.id] = next(ids)
-            effective.append(each)
-        elif each.kind == "retraction" and each.id in numbers and each.id not in retracted:
-            retracted.add(each.id)
-            effective.append(each)
-    new = [(numbers[each.id], each) for each in effective if each.kind == "alert"]
+            new.append((numbers[each.id], each))
+            batch.raised.append(each)
+        elif each.id in numbers and order > reached[each.id]:
+            changed[numbers[each.id]] = each
+        else:
+            continue
+        reached[each.id] = order
+        batch.alerts.append(each)
     _insert(db, alerts, [_alert_row(*each) for each in new])
     _insert(db, evidence, [{"number": number, "alert": _pack(each)} for number, each in new])
-    if taken := [(numbers[each.id], each) for each in effective if each.kind == "retraction"]:
+    if changed:
+        said = {
+            n: _pack(each) if each.kind == "retraction" else None for n, each in changed.items()
+        }
         for table, rows in (
-            (alerts, [{"known": n, "retracted": each.time} for n, each in taken]),
-            (evidence, [{"known": n, "retraction": _pack(each)} for n, each in taken]),
+            (alerts, [{"known": n} | _standing(each) for n, each in changed.items()]),
+            (evidence, [{"known": n, "retraction": each} for n, each in said.items()]),
         ):
             db.execute(sa.update(table).where(table.c.number == sa.bindparam("known")), rows)
-    return effective
+
+
+def _standing(record: Alert) -> Row:
+    retracted = record.kind == "retraction"
+    return {
+        "retracted": record.time if retracted else None,
+        "cleared": retracted and record.evidence.get("cleared") is True,
+        "reinstated": record.reinstated,
+    }
 
 
 def _alert_row(number: int, alert: Alert) -> Row:
-    row = {name: getattr(alert, name) for name in _ALERT_COLUMNS}
+    row = {name: getattr(alert, name) for name in tables.ALERT_FIELDS}
     return row | {"number": number, "lane": alert.lane.value, "owner": owner_of(alert.player)}
 
 

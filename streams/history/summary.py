@@ -61,6 +61,8 @@ class SessionSummary(SessionFacts, kw_only=True, frozen=True, gc=False):
     embedding: bytes
     excerpt: bytes
     strokes: bytes = b""
+    arrivals: bytes = b""
+    """See `streams.history.arrivals`."""
 
 
 class _Versioned(msgspec.Struct):

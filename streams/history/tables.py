@@ -20,7 +20,11 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     and_,
+    exists,
+    false,
 )
+
+from streams.messages import Alert
 
 _ESCAPE = "\ufdd0"
 """One of the code points that Unicode keeps for a program's internal use."""
@@ -146,6 +150,8 @@ alerts = Table(
     Column("time", BigInteger, nullable=False),
     Column("shadow", Text),
     Column("retracted", BigInteger),  # When, or NULL while it stands.
+    Column("cleared", Boolean, nullable=False, server_default=false()),  # By a reviewer.
+    Column("reinstated", BigInteger, nullable=False, server_default="0"),
     Index("alerts_by_id", "id", unique=True),
     Index("alerts_by_session", "session"),
     Index("alerts_by_owner", "owner", "time"),
@@ -161,7 +167,7 @@ evidence = Table(  # Whole messages, as compressed JSON.
     Column("retraction", LargeBinary),
 )
 
-erasures = Table(  # The orders to forget a player that have been carried out.
+erasures = Table(  # The players, and the sessions that name none, that have been forgotten.
     "erasures",
     metadata,
     Column("owner", Text, primary_key=True),
@@ -177,7 +183,6 @@ outbox = Table(
     Column("value", LargeBinary),
     Column("owner", Text),
     Column("time", BigInteger, nullable=False),
-    Column("tried_from", Text),  # JSON: where the topic's partitions ended before the first try.
 )
 
 raised = Table(  # The ids of alerts that went through the outbox.
@@ -195,3 +200,21 @@ ALERT_OF_SESSION = and_(
     (alerts.c.offset <= sessions.c.last) | ~sessions.c.ended,
 )
 """Joins the two. They come by separate topics, in any order, so there is no foreign key."""
+
+ALERT_FIELDS = [column.name for column in alerts.c if column.name in Alert.__struct_fields__]
+
+LIVE = alerts.c.shadow.is_(None) & alerts.c.retracted.is_(None)
+"""The alerts that accuse their players."""
+
+_beside = alerts.alias("beside")
+AWAITS_REVIEW = and_(
+    alerts.c.shadow == "drift",
+    alerts.c.retracted.is_(None),
+    ~exists().where(
+        _beside.c.session == alerts.c.session,
+        _beside.c.lane == alerts.c.lane,
+        _beside.c.retracted.is_(None),
+        _beside.c.shadow.is_(None) | (_beside.c.shadow == "exempt"),
+    ),
+)
+"""The alerts that drift holds back, in sessions that are neither accused nor exempt by now."""

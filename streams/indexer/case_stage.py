@@ -19,12 +19,12 @@ from streams.cases.strength import FAINT
 from streams.cases.tables import cases, pending
 from streams.history.database import Database, DatabaseError, chunks, take_ids
 from streams.history.stages import Batch, Stage
-from streams.history.tables import deployment, sessions
+from streams.history.tables import deployment
+from streams.indexer.tail import AlertTail
 from streams.patterns.catalog import Catalog
-from streams.patterns.records import player_hash
 from streams.settings import Connection
 
-_AT_ONCE, _YIELD_SECONDS, _RETRY_SECONDS = 250, 1, 10
+_AT_ONCE, _RETRY_SECONDS = 250, 10
 
 
 class CaseStage(Stage):
@@ -46,7 +46,8 @@ class CaseStage(Stage):
             return False
         if self._tools is None:
             joiner = Joiner(self.connection, database, catalog)
-            self._tools = Ledger(self.connection, database), joiner
+            tail = AlertTail(self.connection, database, [self])  # No other stage acts on alerts.
+            self._tools = Ledger(self.connection, database, tail, automatic=True), joiner
         try:
             return assess_pending(*self._tools, catalog)
         except (DatabaseError, FormatError):
@@ -56,15 +57,6 @@ class CaseStage(Stage):
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             self._tools[0].close()
             return False
-
-    def forget(self, db: sa.Connection, owner: str, before: int) -> None:
-        db.execute(sa.delete(cases).filter_by(owner=owner))
-        played = sa.select(sessions.c.session).filter_by(owner=owner)  # Some named them only later.
-        for some in chunks([Subject("session", name).id for name in db.scalars(played)]):
-            db.execute(sa.delete(cases).where(cases.c.id.in_(some)))
-        waiting = db.execute(sa.select(pending).filter_by(kind="player"))
-        for some in chunks([each.number for each in waiting if player_hash(each.name) == owner]):
-            db.execute(sa.delete(pending).where(pending.c.number.in_(some)))
 
     def prune(self, db: sa.Connection, before: int) -> None:
         """Decided cases are kept. Others go with the alerts that they were made of."""
@@ -88,15 +80,13 @@ def assess_pending(ledger: Ledger, joiner: Joiner, catalog: Catalog) -> bool:
         return more
     subjects = list({Subject(each.kind, each.name): None for each in rows})
     joiner.judge([each.name for each in subjects if each.kind == "player"])
-    refresh(ledger, catalog, subjects, _YIELD_SECONDS)
+    refresh(ledger, catalog, subjects)
     with ledger.database.write() as db:
         db.execute(sa.delete(pending).where(pending.c.number <= rows[-1].number))
     return True
 
 
-def refresh(
-    ledger: Ledger, catalog: Catalog, subjects: Sequence[Subject], yield_seconds: float = 0
-) -> None:
+def refresh(ledger: Ledger, catalog: Catalog, subjects: Sequence[Subject]) -> None:
     """Bring these subjects' cases up to date with the history. It is safe to repeat."""
     quiet: dict[tuple[str, int], Figures] = {}
 
@@ -105,14 +95,14 @@ def refresh(
         quiet.clear()
         for subject in subjects:
             case = find_case(db, subject.id) or Case(subject)
-            if change := assess(db, catalog, case, found := gatherer.gather(case)):
+            if change := assess(db, case, found := gatherer.gather(case)):
                 changes.append(change)
             elif case.state == "open" and found.figures.as_of >= case.published.as_of:
                 quiet[case.id, case.revision] = found.figures
         return Draft(changes)
 
-    ledger.write(draft, yield_seconds)
-    with ledger.database.write() as db:  # A clean session moves a case, but is no change of it.
+    ledger.write(draft)
+    with ledger.database.write() as db:  # A clean session changes only the stored figures.
         for (case_id, revision), figures in quiet.items():
             same = sa.update(cases).filter_by(id=case_id, revision=revision)
             db.execute(same, figure_columns(figures))
@@ -120,12 +110,15 @@ def refresh(
 
 def _concerned(db: sa.Connection, batch: Batch) -> Iterator[Subject]:
     """Nearly all sessions are ordinary, and matter only to a player whose case is open."""
+    ordinary = {}
     for alert in batch.alerts:
         if alert.shadow == "drift" and alert.segment:
             yield Subject("segment", alert.segment)
         elif not alert.shadow:
             yield Subject.of(alert.player, alert.session)
-    ordinary = {}
+            if alert.segment:  # The drift guard may have raised what it had held back.
+                subject = Subject("segment", alert.segment)
+                ordinary[subject.id] = subject
     for _, each in batch.summaries:
         short = each.ended and each.unjudged in TOO_SHORT
         if each.alerted or (each.player is not None and (short or (each.surprise or 0) >= FAINT)):
@@ -142,6 +135,6 @@ def _events(batch: Batch) -> Iterator[tuple[str, int]]:
     for _, summary in batch.summaries:
         if summary.ended:
             yield activity.SESSIONS, summary.time
-    for alert in batch.alerts:
-        if alert.kind == "alert" and not alert.shadow:
+    for alert in batch.raised:
+        if not alert.shadow:
             yield activity.ALERTS + alert.pattern, alert.time

@@ -1,29 +1,20 @@
 """The indexer's work on recordings. Logs are queued as they arrive, and matched between batches."""
 
 import time
-import zlib
-from collections.abc import Callable
-from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 
 from detector.errors import FormatError
-from detector.interface import RECORDING
 from streams.base.logs import Throttle
 from streams.farms.metrics import BEHIND, OUTCOMES
 from streams.farms.tables import (
     DUE_ALERTS,
-    held_alerts,
-    linked_sessions,
     stroke_logs,
     unmatched_logs,
 )
 from streams.history.database import Database, take_ids
 from streams.history.stages import Batch, Stage
-from streams.history.tables import ALERT_OF_SESSION, alerts, evidence, sessions
 from streams.indexer.outbox import raise_alerts
-from streams.messages import decode_alert
 from streams.patterns.catalog import Catalog
 
 _SLICE_SECONDS = 0.2
@@ -35,15 +26,16 @@ _unreadable = Throttle("stroke log skipped")
 
 
 class Farms(Stage):
-    """The kernels are slow to import, so commands that only forget a player never load them."""
+    """The kernels are slow to import, so they are loaded only once there is a log to match."""
 
     metrics = (BEHIND, OUTCOMES)
 
     def store(self, db: sa.Connection, batch: Batch) -> None:
         new = [(n, each) for n, each in batch.summaries if each.strokes and not each.unjudged]
         rows = [
-            {"id": number, "session_id": session_id, "since": each.started, "log": each.strokes}
+            {"id": number, "session_id": session_id, "log": each.strokes}
             | {"time": each.time, "last": each.last, "events": each.events}
+            | {"arrivals": each.arrivals}
             for (session_id, each), number in zip(new, take_ids(db, len(new)), strict=True)
         ]
         if rows:
@@ -69,18 +61,6 @@ class Farms(Stage):
             raise_alerts(db, self.connection.topics, take_due(db, catalog))
         return True
 
-    def forget(self, db: sa.Connection, owner: str, before: int) -> None:
-        """Other players' alerts stand, but no longer name this one's sessions."""
-        theirs = sa.select(sessions.c.id).where(sessions.c.owner == owner)
-        theirs = theirs.where(sessions.c.started <= before).correlate(None)
-        copies = sa.select(linked_sessions.c.id).where(linked_sessions.c.original_id.in_(theirs))
-        held = sa.select(*held_alerts.c["id", "alert"]).where(held_alerts.c.id.in_(copies))
-        _rewrite(db, held_alerts, held, _unnamed)
-        stored = sa.select(*evidence.c["number", "alert"]).join(alerts)
-        stored = stored.join(sessions, ALERT_OF_SESSION)
-        stored = stored.where(sessions.c.id.in_(copies), alerts.c.pattern == RECORDING)
-        _rewrite(db, evidence, stored, lambda data: zlib.compress(_unnamed(zlib.decompress(data))))
-
     def prune(self, db: sa.Connection, before: int) -> None:
         db.execute(sa.delete(stroke_logs).where(stroke_logs.c.time < before))
 
@@ -97,22 +77,3 @@ def _match(db: sa.Connection, log_id: int) -> None:
         db.execute(sa.delete(stroke_logs).where(stroke_logs.c.id == log_id))
     else:
         match_log(db, stored)
-
-
-def _unnamed(message: bytes) -> bytes:
-    alert = decode_alert(message)
-    original = alert.evidence.get("passages", [{}])[0]
-    for name in ("session", "partition", "offset"):
-        original.pop(name, None)
-    return msgspec.json.encode(alert)
-
-
-def _rewrite(
-    db: sa.Connection,
-    table: sa.Table,
-    rows: sa.Select[*tuple[Any, ...]],
-    change: Callable[[bytes], bytes],
-) -> None:
-    (key,) = table.primary_key
-    for number, alert in db.execute(rows).all():
-        db.execute(sa.update(table).where(key == number).values(alert=change(alert)))

@@ -1,6 +1,6 @@
 """The indexer's input. Its offsets are kept in the database, and move with the rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +29,8 @@ class StaleFeedError(TapwatchError):
 class Feed:
     """Summaries and alerts, from the partitions that the group assigns or, alone, from all.
 
-    `ids` are the topics' ids. Methods raise KafkaException and DatabaseError.
+    `ids` are the topics' ids. With `only`, it reads just those topics.
+    Methods raise KafkaException and DatabaseError.
     """
 
     def __init__(
@@ -38,14 +39,16 @@ class Feed:
         database: Database,
         ids: Mapping[str, str],
         group_timeout: float | None,
+        only: Collection[str] = (),
     ) -> None:
-        topics = settings.topics
+        self.topics = topics = settings.topics
         self.positions: dict[Place, int] = {}
         """The next offset of each partition that this indexer has now."""
         self._database, self._first = database, (topics.sessions, 0)
         self._shared = group_timeout is not None
         names = topics.sessions, topics.alerts, topics.shadow
-        self._ids = {name: f"{name}/{ids[name]}" for name in names}
+        self._ids, self._only = {name: _id(name, ids) for name in names if name in ids}, only
+        self._topic_ids, self._backlog = ids, dict[Place, int]()
         self._at_end: set[Place] = set()
         timeout = int(1000 * (group_timeout or _TIMEOUT))
         options: dict[str, Any] = {
@@ -63,13 +66,24 @@ class Feed:
             for topic in self._ids
             for number in self._consumer.list_topics(topic, _TIMEOUT).topics[topic].partitions
         ]
-        with self._database.write() as db:  # A topic that was made anew starts afresh.
-            db.execute(sa.delete(offsets).where(offsets.c.topic_id.not_in(self._ids.values())))
+        with self._database.write() as db:
+            if not self._only:  # A topic that was made anew starts afresh.
+                db.execute(sa.delete(offsets).where(offsets.c.topic_id.not_in(self._ids.values())))
             self._register(db, places)
+        if self._only:
+            return self._take(self._consumer, [each for each in places if each.topic in self._only])
+        self._backlog = self._ends([(each.topic, each.partition) for each in places])
         if self._shared:
             self._consumer.subscribe(list(self._ids), on_assign=self._take, on_revoke=self._drop)
         else:
             self._take(self._consumer, places)
+        return None
+
+    def has_caught_up(self) -> bool:
+        """Whether the database has, by now, all that the topics held when this feed started."""
+        left = {at: end for at, end in self._backlog.items() if self.positions.get(at, 0) < end}
+        self._backlog = {} if has_stored(self._database, self._topic_ids, left) else left
+        return not self._backlog
 
     @property
     def leads(self) -> bool:
@@ -116,21 +130,24 @@ class Feed:
 
     def ends(self, cached: bool = False) -> dict[Place, int]:
         """Where each of its partitions ends, or where its first open transaction starts."""
-        places = [TopicPartition(*place, OFFSET_END) for place in self.positions]
-        if cached or not places:
+        if cached:
             ask = self._consumer.get_watermark_offsets
-            return {(p.topic, p.partition): ask(p, cached=True)[1] for p in places}
-        # In one request, as each waits behind a fetch.
-        ends = self._consumer.offsets_for_times(places, _TIMEOUT)
-        if error := next((each.error for each in ends if each.error), None):
-            raise KafkaException(error)
-        return {(each.topic, each.partition): each.offset for each in ends}
+            return {at: ask(TopicPartition(*at), cached=True)[1] for at in self.positions}
+        return self._ends(self.positions)
 
     def lag(self, ends: Mapping[Place, int]) -> int:
         return sum(max(0, end - self.positions.get(place, end)) for place, end in ends.items())
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _ends(self, places: Collection[Place]) -> dict[Place, int]:
+        """It asks in one request, as each waits behind a fetch."""
+        asked = [TopicPartition(*place, OFFSET_END) for place in places]
+        ends = self._consumer.offsets_for_times(asked, _TIMEOUT) if asked else []
+        if error := next((each.error for each in ends if each.error), None):
+            raise KafkaException(error)
+        return {(each.topic, each.partition): each.offset for each in ends}
 
     def _advance(self, message: Message) -> bool:
         """Move past a record or a partition's end, and say whether it was a record."""
@@ -175,10 +192,24 @@ class Feed:
                     db.execute(sa.update(offsets).where(this).values(next=(wanted := first)))
             place.offset = self.positions[place.topic, place.partition] = max(wanted, first)
         self._consumer.assign(places)
-        log.info("assigned", partitions=len(places), leads=self.leads)
+        if not self._only:
+            log.info("assigned", partitions=len(places), leads=self.leads)
 
     def _drop(self, *_: object) -> None:
         self.positions, self._at_end = {}, set()
+
+
+def has_stored(database: Database, ids: Mapping[str, str], ends: Mapping[Place, int]) -> bool:
+    """Whether the database has every record below these offsets."""
+    if not ends:
+        return True
+    with database.read() as db:
+        stored = {(row.topic_id, row.partition): row.next for row in db.execute(sa.select(offsets))}
+    return all(stored.get((_id(name, ids), n), 0) >= end for (name, n), end in ends.items())
+
+
+def _id(topic: str, ids: Mapping[str, str]) -> str:
+    return f"{topic}/{ids[topic]}"
 
 
 def _place(message: Message) -> Place:

@@ -4,29 +4,23 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import compress
 from typing import Self
 
 from confluent_kafka import Message
-from msgspec.structs import astuple
 
 from detector.errors import TapwatchError
 from streams.base.clock import now
-from streams.base.logs import Throttle
+from streams.erasure.history import erase
 from streams.history.database import Database
-from streams.history.retention import erase, prune
+from streams.history.retention import prune
 from streams.history.stages import Batch
-from streams.history.store import store
-from streams.history.summary import SessionSummary, decode_summary
+from streams.indexer.batches import store_batch
 from streams.indexer.feed import Feed, Place
 from streams.indexer.outbox import Relay
 from streams.indexer.stages import load_stages
 from streams.kafka.clients import explained
 from streams.kafka.topics import prepare_topics
-from streams.kafka.transactions import FencedError
-from streams.messages import Alert
 from streams.patterns.catalog import Follower
-from streams.reader import read_alert
 from streams.settings import Connection
 
 _HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
@@ -35,8 +29,6 @@ _BACKLOG, _SHARE_WHEN_BEHIND = 2000, 0.1
 """Topics drop their records, so while this many wait, other work gets only this share of time."""
 _ROUNDS = 4
 """What the stages publish comes back through the topics, and may lead to more."""
-_LONGEST_NAME = 2048
-"""In bytes. PostgreSQL cannot index much more."""
 
 
 class Indexer:
@@ -55,7 +47,6 @@ class Indexer:
     ) -> None:
         self._database, self._topics = database, settings.topics
         self._beat_at = self._prune_at = self._lead_at = 0.0
-        self._skipped = Throttle("foreign record skipped")
         self._on_commit, self._working = on_commit, True
         self.published = 0
         """How many records it has sent from the outbox."""
@@ -64,7 +55,7 @@ class Indexer:
             raise TapwatchError(metadata.unusable[self._topics.sessions])
         with explained("read the topics"), ExitStack() as undo:
             self._stages = [undo.enter_context(closing(each)) for each in load_stages(settings)]
-            self._relay = undo.enter_context(closing(Relay(database, settings)))
+            self._relay = undo.enter_context(closing(Relay(database, settings, self._stages)))
             self._patterns = undo.enter_context(closing(Follower(settings)))
             self._patterns.catch_up()
             self._erase()
@@ -116,44 +107,25 @@ class Indexer:
         return not self.feed.lag(ends)
 
     def _store(self, messages: Sequence[Message]) -> None:
-        """The rows and the offsets are committed together, or not at all."""
-        records = list(map(self._decode, messages))
-        with self._database.write() as db:
-            new = list(compress(records, self.feed.claim(db, messages)))
-            summaries = [each for each in new if isinstance(each, SessionSummary)]
-            alerts = [each for each in new if isinstance(each, Alert)]
-            batch = store(db, summaries, alerts, self._stages)
+        batch = store_batch(self._database, self.feed, messages, self._stages)
         self.feed.report()
         self._beat_at = time.monotonic() + _HEARTBEAT_SECONDS
         self._on_commit(batch)
 
-    def _decode(self, message: Message) -> SessionSummary | Alert | None:
-        """A record of a newer format stops the indexer, which would otherwise lose it."""
-        topic, value = message.topic() or "", message.value() or b""
-        try:
-            if topic == self._topics.sessions:
-                return decode_summary(value)
-            return _storable(read_alert(message))
-        except (ValueError, RecursionError) as error:
-            place = {"partition": message.partition(), "offset": message.offset()}
-            self._skipped.warn(topic, **place, cause=str(error)[:300])
-            return None
-
     def _erase(self) -> None:
-        erase(self._database, self._patterns.catalog.erasures.values(), self._stages)
+        erase(self._database, self._patterns.catalog.erasures.values())
 
     def _lead(self) -> bool:
-        """Do the work that belongs to no partition, and say whether more is left."""
-        left = [stage.work(self._database, self._patterns.catalog) for stage in self._stages]
-        return any([*left, self._publish(), self._prune()])
+        """Do the work that belongs to no partition, and say whether more is left.
 
-    def _publish(self) -> bool:
-        try:
-            self.published += (sent := self._relay.send())
-        except FencedError:  # A command is sending its own records, and will take these along.
-            time.sleep(_YIELD_SECONDS)
-            return True
-        return bool(sent)
+        A database that is being rebuilt would draw conclusions from a part of the record, so this
+        waits until it has caught up.
+        """
+        if not self.feed.has_caught_up():
+            return False
+        left = [stage.work(self._database, self._patterns.catalog) for stage in self._stages]
+        self.published += (sent := self._relay.send(_YIELD_SECONDS))
+        return any([*left, sent, self._prune()])
 
     def _prune(self) -> bool:
         if time.monotonic() < self._prune_at:
@@ -167,13 +139,3 @@ def catch_up(connection: Connection, database: Database) -> None:
     """Index all that the topics hold now, for a command of a deployment that runs no indexer."""
     with Indexer(connection, database) as indexer:
         indexer.drain()
-
-
-def _storable(alert: Alert) -> Alert:
-    """A worker's alerts always are. One that the database refused would stop the indexer."""
-    for value in astuple(alert):
-        if isinstance(value, int) and abs(value) >= 2**63:
-            raise ValueError("a number is too large")
-        if isinstance(value, str) and len(value.encode()) > _LONGEST_NAME:
-            raise ValueError("a name is too long")
-    return alert

@@ -1,35 +1,28 @@
 """Making alerts of a search's matches, by the rules that a worker would have followed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from detector.core.sketches import Sketch
 from detector.core.trajectory import to_trajectory
 from detector.interface import Judgement
+from streams.alerts.findings import Finding
+from streams.alerts.routing import Origin, route, was_spared
 from streams.base.clock import now
-from streams.history.queries import StoredSession, stored_alert
+from streams.history.findings import of_sessions
+from streams.history.queries import StoredSession
 from streams.history.search import Match, Search
-from streams.history.tables import ALERT_OF_SESSION, alerts, evidence, excerpts, sessions, summaries
+from streams.history.tables import excerpts, sessions, summaries
 from streams.indexer.outbox import raise_alerts
 from streams.messages import Alert, Shadow, alert_id, join_label, split_label
-from streams.patterns import records
 from streams.patterns.heads import Heads
 from streams.settings import Topics
 
 RAISED, SHADOWED = "Alerts raised", "Sent to the shadow topic"
 _ALERTED = "Already alerted"
-
-
-@dataclass
-class _Past:
-    """What has been said of a session: the labels of its alerts, and whether it was cleared."""
-
-    labels: set[str] = field(default_factory=set)
-    retracted: set[str] = field(default_factory=set)
-    cleared: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,8 +46,8 @@ class Raiser:
         plays = [sketches[number][0] for number, _ in fresh]
         found = self.search.scorer.judge(plays, self.heads.heads, self.budget)
         for row, (number, session) in enumerate(fresh):
-            (past := pasts[session.id]).labels.update(session.alerted)
-            shadow = self._shadow(session, past)
+            past = pasts[session.id]
+            shadow = self._route(session, past)
             if cause := self._obstacle(session, past, shadow, found, row):
                 outcomes[cause] += 1
             else:
@@ -69,25 +62,35 @@ class Raiser:
         outcomes[_ALERTED] += len(made) - len(new)
         return outcomes + Counter(SHADOWED if each.shadow else RAISED for each in new)
 
-    def _shadow(self, session: StoredSession, past: _Past) -> Shadow | None:
-        """An exemption covers what was played under it, also once it has ended."""
-        was_exempt = any(split_label(label)[0] == "exempt" for label in past.labels)
-        exempt = was_exempt or self.heads.exempts(session.player, session.time)
-        return "exempt" if exempt else split_label(self.label)[0]
+    def _route(self, session: StoredSession, past: Sequence[Finding]) -> Shadow | None:
+        labels = _labels(session, past)
+        held = (name for kind, name in map(split_label, labels) if kind == "drift")
+        return route(
+            self.heads,
+            Origin(session.lane, session.session, session.player, session.started),
+            spared=was_spared(labels, past),
+            drifted=lambda: not labels.issuperset(held),
+            trial=split_label(self.label)[0] == "trial",
+        )
 
     def _obstacle(
-        self, session: StoredSession, past: _Past, shadow: Shadow | None, found: Judgement, row: int
+        self,
+        session: StoredSession,
+        past: Sequence[Finding],
+        shadow: Shadow | None,
+        found: Judgement,
+        row: int,
     ) -> str:
         """Why this session gets no alert, or nothing if it gets one."""
-        labels = past.labels - past.retracted
-        if past.cleared or self.heads.waives(records.CLEARED, session.lane, session.session, now()):
+        labels = _labels(session, past)
+        if any(each.cleared for each in past):
             return "Cleared by a reviewer"
-        if self.label in past.retracted:
+        if any(each.retraction and each.alert.label == self.label for each in past):
             return "Retracted earlier"
+        if shadow == "drift":
+            return "Held back by drift"
         if labels & {self.label, join_label(shadow, split_label(self.label)[1])}:
             return _ALERTED
-        if any(kind == "drift" and name not in labels for kind, name in map(split_label, labels)):
-            return "Held back by drift"
         if not session.ended:
             return "Still open, so left to the workers"
         rivals = [] if split_label(self.label)[0] else labels & self.heads.live.keys()
@@ -137,21 +140,18 @@ class Raiser:
 
     def _load(
         self, summary_ids: list[int], session_ids: list[int]
-    ) -> tuple[dict[int, tuple[Sketch, int, int]], defaultdict[int, _Past]]:
-        """Each summary's sketch, last offset and events, and each session's past."""
+    ) -> tuple[dict[int, tuple[Sketch, int, int]], dict[int, list[Finding]]]:
+        """Each summary's sketch, last offset and events, and each session's alerts."""
         whole = sa.select(summaries, excerpts.c.excerpt).join_from(summaries, excerpts)
-        said = sa.select(sessions.c.id, evidence.c.alert, evidence.c.retraction)
-        said = said.join_from(sessions, alerts, ALERT_OF_SESSION).join(evidence)
-        pasts: defaultdict[int, _Past] = defaultdict(_Past)
         with self.search.history.database.read() as db:
             sketches = {
                 row.id: (Sketch(row.embedding, row.excerpt), row.last, row.events)
                 for row in db.execute(whole.where(summaries.c.id.in_(summary_ids)))
             }
-            for row in db.execute(said.where(sessions.c.id.in_(session_ids))):
-                (alert, retraction), past = stored_alert(row.alert, row.retraction), pasts[row.id]
-                past.labels.add(alert.label)
-                if retraction:
-                    past.retracted.add(alert.label)
-                    past.cleared |= bool(retraction.evidence.get("cleared"))
-        return sketches, pasts
+            return sketches, of_sessions(db, session_ids)
+
+
+def _labels(session: StoredSession, past: Sequence[Finding]) -> set[str]:
+    """Of the session's alerts that have not been retracted, whether or not they are stored."""
+    raised = {*session.alerted, *(each.alert.label for each in past)}
+    return raised - {each.alert.label for each in past if each.retraction}
