@@ -1,37 +1,18 @@
 """How `tapwatch cases` finds a case by its name, and changes it."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
 from detector.errors import TapwatchError
 from streams.cases.changes import DECISIONS, Kind, Subject
-from streams.cases.decisions import Verb
+from streams.cases.decisions import Verb, act, describe
 from streams.cases.ledger import Ledger
 from streams.cases.queue import find_cases, names_like
-from streams.cases.short_sessions import Joiner
 from streams.cases.store import Case, changes_of, find_case
-from streams.commands.common import open_publisher, say
-from streams.curation.segment_cases import decide
+from streams.commands.common import say
 from streams.farms.queries import farm_of, farm_of_session
-from streams.history.location import open_database
-from streams.indexer.case_stage import assess_pending, refresh
-from streams.indexer.loop import catch_up
-from streams.lanes import Lane
+from streams.indexer.access import current_cases
+from streams.indexer.case_stage import refresh
 from streams.patterns.catalog import read_catalog
-from streams.patterns.publisher import Publisher, StaleError, author_of
+from streams.patterns.publisher import StaleError, author_of
 from streams.settings import Connection
-
-
-@contextmanager
-def current_cases(connection: Connection | None) -> Iterator[Ledger]:
-    """The cases as of now, also where no indexer runs."""
-    connection = connection or Connection()
-    with open_database(connection) as database, closing(Ledger(connection, database)) as ledger:
-        ledger.catch_up()
-        catch_up(connection, database)
-        catalog = read_catalog(connection)  # An indexer only logs a failure of this. Raise it.
-        assess_pending(ledger, Joiner(connection, database, catalog), catalog)
-        yield ledger
 
 
 def change_case(
@@ -43,12 +24,9 @@ def change_case(
     kind: Kind | None,
     connection: Connection | None,
 ) -> None:
-    def publishing(lane: Lane, _: str) -> Publisher:
-        return open_publisher(connection, lane)
-
     if farm and revision is not None:
         raise TapwatchError("a revision is one case's, so it cannot go with --farm")
-    with current_cases(connection) as ledger:
+    with current_cases(connection or Connection()) as ledger:
         author, catalog = author_of(ledger.connection), read_catalog(ledger.connection)
         refresh(ledger, catalog, [named_case(ledger, name, kind).subject])
         case = named_case(ledger, name, kind)
@@ -57,10 +35,9 @@ def change_case(
         shown = {case.id: case.revision if revision is None else revision}
         if farm:
             shown = _of_farm(ledger, case.subject, decided=verb == "reopen")
-        made = decide(ledger, catalog, verb, shown, author, reason, publishing)
-    for each in made:
-        retracted = f" Alerts retracted: {each.evidence.alerts:,}." if verb == "clear" else ""
-        say(f"{each.action.capitalize()}: {each.subject.name}.{retracted}")
+        made = act(ledger, catalog, verb, shown, author, reason)
+    say(*(f"{each.action.capitalize()}: {each.subject.name}." for each in made.changes))
+    say(*filter(None, [describe(made).strip()]))
 
 
 def _require_own(ledger: Ledger, case: Case, author: str) -> None:

@@ -2,27 +2,32 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import islice
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
+from detector.errors import TapwatchError
+from streams.base.clock import now
 from streams.base.tables import TablePrinter, print_table
 from streams.cases.changes import Kind, State
 from streams.cases.decisions import Verb
+from streams.cases.deliveries import DeliveryQueue
 from streams.cases.ledger import Ledger
-from streams.cases.precision import precisions
+from streams.cases.precision import precision_rows
 from streams.cases.queue import Filter, list_cases
 from streams.cases.store import Case, changes_of
 from streams.cases.strength import Tier
-from streams.cases.webhooks import backlogs, remove_webhook, retry_now
-from streams.commands.case_actions import change_case, current_cases, named_case
+from streams.cases.webhooks import backlogs, retry_now
+from streams.commands.case_actions import change_case, named_case
 from streams.commands.common import say
 from streams.commands.options import Flag, Since
 from streams.commands.output import Format, print_json
 from streams.curation.wording import moment, version_name
 from streams.history.location import open_database
+from streams.indexer.access import current_cases
 from streams.settings import Connection
 
 app = App(name="cases", help="List, claim and decide cases.")
@@ -53,7 +58,7 @@ def list_(
         By default a table on a terminal, and otherwise JSON Lines.
     """
     wanted = Filter(state=state, tier=tier, pattern=pattern, search=player, since=since)
-    with current_cases(connection) as ledger:
+    with current_cases(connection or Connection()) as ledger:
         found = islice(_all(ledger, wanted), most)
         if format == "table" or (format is None and sys.stdout.isatty()):
             return TablePrinter(_COLUMNS).print(map(_row, found))
@@ -65,7 +70,7 @@ def list_(
 @app.command
 def show(player: str, *, kind: Kind | None = None, connection: Connection | None = None) -> None:
     """Print a case, with its history and notes."""
-    with current_cases(connection) as ledger:
+    with current_cases(connection or Connection()) as ledger:
         case = named_case(ledger, player, kind)
         with ledger.database.read() as db:
             changes = changes_of(db, case.id)[::-1]
@@ -123,15 +128,15 @@ def _register(verb: Verb, summary: str) -> None:
 _register("claim", "Take a case, so that nobody else decides it.")
 _register("release", "End a claim, whoever made it.")
 _register("note", "Add the reason to a case as a note.")
-_register("reopen", "Put a case back in the queue.")
+_register("reopen", "Put a case back in the queue. If it was cleared, its alerts stand again.")
 
 
 @app.command
 def precision(*, connection: Connection | None = None) -> None:
-    """Show how many of each pattern version's decided cases were confirmed."""
-    with current_cases(connection) as ledger, ledger.database.read() as db:
-        found = precisions(db).items()
-    rows = ((v.lane, v.pattern, version_name(v.version), *p, str(p)) for v, p in found)
+    """Show how many of each pattern's decided cases stand confirmed, by version and in all."""
+    with current_cases(connection or Connection()) as ledger, ledger.database.read() as db:
+        found = precision_rows(db)
+    rows = ((lane, name, version_name(v) or "all", *p, str(p)) for lane, name, v, p in found)
     print_table(("Lane", "Pattern", "Version", "Confirmed", "Decided", "Precision (95%)"), rows)
 
 
@@ -148,12 +153,21 @@ def webhooks(
     remove
         Drop the backlog of `webhook` or `slack`, once its address is no longer set.
     """
-    with open_database(connection or Connection()) as database, database.write() as db:
-        if remove:
-            remove_webhook(db, remove)
-        if retry:
-            retry_now(db)
-        found = backlogs(db)
+    connection = connection or Connection()
+    with open_database(connection) as database:
+        with database.read() as db:
+            names = [each.name for each in backlogs(db)]
+        if remove and remove not in names:
+            raise TapwatchError(f"no webhook is named {remove!r}")
+        for name in names:
+            with closing(DeliveryQueue(connection, database, name)) as queue:
+                if name == remove:
+                    queue.remove(now())
+                queue.catch_up()
+        with database.write() as db:
+            if retry:
+                retry_now(db)
+            found = backlogs(db)
     rows = (
         (e.name, e.delivered, e.waiting, e.oldest and moment(e.oldest / 1000), e.last_error)
         for e in found

@@ -3,18 +3,22 @@
 from contextlib import ExitStack
 
 from detector.errors import TapwatchError
-from streams.alerts.findings import Archive
 from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, open_publisher, say
 from streams.commands.options import Flag
 from streams.curation import erasure, exemptions
-from streams.curation.corrections import clear
+from streams.curation.corrections import mark_wrong
 from streams.curation.editor import Editor
 from streams.curation.wording import moment
-from streams.indexer.access import find_history
+from streams.erasure.history import nameless_sessions
+from streams.history.database import DatabaseError
+from streams.history.findings import find
+from streams.history.tables import alerts
+from streams.indexer.access import current_alerts, current_decisions, open_history
 from streams.kafka.retention import lifetimes, span
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
+from streams.patterns.records import player_hash
 from streams.settings import Connection
 
 _MOVED_MS = 25 * 3_600_000
@@ -31,11 +35,13 @@ def wrong(alert: str, *, change: Change = PLAINLY, connection: Connection | None
         Its id.
     """
     change.options.require_reason()
-    for lane in Lane:
-        with editing(connection, lane) as editor:
-            if findings := [each for each in editor.known.findings if each.alert.id == alert]:
-                return say(*clear(editor, findings, change.options).lines)
-    raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
+    with current_decisions(connection or Connection()) as ledger:
+        with ledger.database.read() as db:
+            found = [each.alert for each in find(db, alerts.c.id == alert)]
+        if not found:
+            raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
+        with editing(connection, found[0].lane) as editor:
+            say(*mark_wrong(editor, ledger, found[0], change.options).lines)
 
 
 def exempt(
@@ -82,19 +88,18 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
     connection = connection or Connection()
     topics, paths = connection.topics, read_catalog(connection).pointers
     lanes = [e for e in Lane if e is Lane.TOUCHES or any(p.startswith(f"{e}/") for p in paths)]
-    archive = Archive(lambda alert: alert.player == player, trajectories=False)
-    archive.read(connection, topics.alerts, topics.shadow)
+    sessions, count = _alerts_of(connection, player)
     kept = lifetimes(connection)
     with ExitStack() as stack:
         editors = [stack.enter_context(editing(connection, lane)) for lane in lanes[:1]]
         editors += [Editor(stack.enter_context(open_publisher(connection, e))) for e in lanes[1:]]
-        say(*erasure.forget(editors, player, change.options).lines)
+        say(*erasure.forget(editors, player, change.options, sessions).lines)
         if change.dry_run:
             return
         if (seconds := kept[topics.patterns].sealed_after) is not None:
             erasure.seal(editors[0].publisher, player, seconds)
     say(_erase_history(connection))
-    say("", f"What remains until Kafka drops it, with its alerts ({len(archive.findings):,}):")
+    say("", f"What remains until Kafka drops it, with its alerts ({count}):")
     print_table(("Topic", "For up to"), kept.items())
     say(
         "Kafka's own cleaning may take some minutes more. Workers rewrite their files at once."
@@ -105,15 +110,26 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
     )
 
 
+def _alerts_of(connection: Connection, player: str) -> tuple[set[str], str]:
+    """The sessions that drew an alert before they named the player, and a count of all alerts."""
+    try:
+        with current_alerts(connection) as database, database.read() as db:
+            named = find(db, alerts.c.owner == player_hash(player))
+            return nameless_sessions(db, player_hash(player)), f"{len(named):,}"
+    except DatabaseError:  # A legal deadline does not wait for the database.
+        return set(), "not counted"
+
+
 def _erase_history(connection: Connection) -> str:
     """Opening the history carries out every order to forget."""
     try:
-        if (history := find_history(connection)) is None:
-            return "There is no history here. An indexer elsewhere deletes them from its own."
-        with history:
-            return "They are deleted from the history."
+        with open_history(connection) as history:
+            name = history.database.name
     except TapwatchError as error:
         return f"The history still has them, until an indexer or a command next opens it: {error}"
+    return (
+        f"They are deleted from the history in {name}. Any other database follows when it is used."
+    )
 
 
 def _list_exemptions(connection: Connection, player: str | None, ended: bool) -> None:

@@ -10,7 +10,6 @@ from detector.core.sketches import Play
 from detector.errors import TapwatchError
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN
-from streams.alerts.findings import Archive
 from streams.commands.common import PLAINLY, Change, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag
@@ -27,6 +26,10 @@ from streams.curation.discovery import (
 from streams.curation.input_tail import Seen
 from streams.curation.publication import publish
 from streams.curation.traffic import Traffic
+from streams.history.findings import find, with_evidence
+from streams.history.location import open_database
+from streams.history.tables import alerts
+from streams.indexer.access import current_alerts
 from streams.lanes import Lane
 from streams.patterns.catalog import read_catalog
 from streams.patterns.fitter import Fitter
@@ -126,17 +129,21 @@ class _Past:
     """A deployment's alerts and recent sessions."""
 
     def __init__(self, connection: Connection) -> None:
-        topics, catalog, self._lane = connection.topics, read_catalog(connection), connection.lane
-        archive, self._traffic, self.catalog = Archive(), Traffic(connection, catalog), catalog
-        self._findings = archive.read(connection, topics.alerts, topics.shadow, catalog=catalog)
+        self._connection, self._lane = connection, connection.lane
+        self.catalog = read_catalog(connection)
+        self._traffic = Traffic(connection, self.catalog)
+        with current_alerts(connection, self.catalog) as database, database.read() as db:
+            self._findings = find(db, alerts.c.lane == self._lane.value)
         self._named = named_patterns(self._findings, self._lane)
 
     def alerted(self, pattern: str) -> list[Suspect]:
+        with open_database(self._connection) as database, database.read() as db:
+            chosen = with_evidence(db, suspects(self._findings, self._lane, pattern))
         return [
             Suspect(
                 name, each.alert.player, each.example(), each.reasons, self._named.get(name, ())
             )
-            for each in suspects(self._findings, self._lane, pattern)
+            for each in chosen
             for name in [each.alert.session]
         ]
 
@@ -147,8 +154,7 @@ class _Past:
         ]
 
     def unalerted(self) -> list[Seen]:
-        own = (each for each in self._findings if each.alert.lane is self._lane)
-        alerted = {each.alert.session for each in own if each.stands or each.cleared}
+        alerted = {each.alert.session for each in self._findings if each.stands or each.cleared}
         return [each for each in self._traffic.recent(MOST_SESSIONS) if each.session not in alerted]
 
 

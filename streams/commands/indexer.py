@@ -9,10 +9,13 @@ from streams.cases.endpoints import endpoints
 from streams.cases.webhooks import sending
 from streams.commands.options import Flag
 from streams.commands.worker import on_signal
+from streams.erasure.history import erase
 from streams.history.location import open_database
 from streams.history.retention import keep_for
 from streams.indexer.loop import catch_up
 from streams.indexer.service import IndexerService
+from streams.kafka.topics import prepare_topics
+from streams.patterns.catalog import read_catalog
 from streams.settings import Connection, IndexerSettings, TeamSettings
 from streams.worker.health import Probes, serve
 
@@ -44,7 +47,10 @@ def indexer(
         if once:
             catch_up(settings, database)
             return
-        stack.enter_context(sending(database, webhooks))
+        if webhooks:  # A rebuilt database must know who is forgotten before anything is sent.
+            prepare_topics(settings)
+            erase(database, read_catalog(settings).erasures.values())
+        stack.enter_context(sending(settings, database, webhooks))
         service = IndexerService(settings, database, settings.group_timeout_seconds)
         if settings.metrics_port is not None:
             address = settings.metrics_host, settings.metrics_port

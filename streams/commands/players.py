@@ -1,18 +1,32 @@
-"""`tapwatch players` and `case`. Both read the topics, and need no database."""
+"""`tapwatch players` and `case`."""
 
 import os
 import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from detector.errors import TapwatchError
-from streams.alerts.findings import Archive, rank_players
 from streams.base.tables import print_table
 from streams.commands.common import say
 from streams.commands.options import Flag, Since
 from streams.commands.output import Format, print_json
 from streams.curation.wording import moment
+from streams.history.findings import find
+from streams.history.tables import LIVE, alerts
+from streams.indexer.access import current_alerts, current_decisions
+from streams.messages import Alert
 from streams.patterns.catalog import read_catalog
 from streams.settings import Connection
+
+
+@dataclass(frozen=True)
+class _Accused:
+    player: str
+    sessions: int
+    patterns: list[str]
+    last: int
 
 
 def players(
@@ -35,16 +49,29 @@ def players(
     format
         In JSON Lines each has `player`, `sessions`, `patterns` and `last`.
     """
-    connection = connection or Connection()
-    archive = Archive(lambda alert: alert.time >= (since or 0), trajectories=False)
-    findings = archive.read(connection, connection.topics.alerts, since=since)
-    ranked = rank_players(findings)[: max(most, 0)]
+    with current_alerts(connection or Connection()) as database, database.read() as db:
+        found = find(db, LIVE, alerts.c.time >= (since or 0))
+    ranked = _rank(each.alert for each in found)[: max(most, 0)]
     if format == "jsonl":
         for each in ranked:
             print_json(each)
         return
     rows = ((e.player, e.sessions, ", ".join(e.patterns), moment(e.last / 1000)) for e in ranked)
     print_table(("Player", "Sessions", "Patterns", "Last alert"), rows)
+
+
+def _rank(live: Iterable[Alert]) -> list[_Accused]:
+    by_player = defaultdict(list)
+    for alert in live:
+        if alert.player is not None:
+            by_player[alert.player].append(alert)
+    ranked = (
+        _Accused(
+            name, len({a.session for a in own}), sorted({a.pattern for a in own}), own[-1].time
+        )
+        for name, own in by_player.items()
+    )
+    return sorted(ranked, key=lambda each: (each.sessions, each.last), reverse=True)
 
 
 def case(
@@ -63,24 +90,14 @@ def case(
     internal
         For the team, never for the player: with notes, reviewers' names and thresholds.
     """
-    from streams.cases.changes import CaseReader
-    from streams.console.exports import file_name, render_appeal, render_internal
+    from streams.console.exports import export_case, file_name
 
     connection = connection or Connection()
-    topics, catalog = (connection.topics.alerts, connection.topics.shadow), read_catalog(connection)
-    archive = Archive(lambda alert: alert.player == player)
-    findings, changes = archive.read(connection, *topics, catalog=catalog), []
-    if internal:
-        with CaseReader(connection) as reader:
-            theirs = (each for each in reader.read_to_end() if each.player == player)
-            changes = [each for each in theirs if not catalog.forgot(player, each.time)][::-1]
-    if not (findings or changes):
-        raise TapwatchError(f"{' and '.join(topics)} hold no alert of the player {player!r}")
-    page = (
-        render_internal(player, findings, catalog, changes)
-        if internal
-        else render_appeal(player, findings, catalog)
-    ).encode()
+    catalog = read_catalog(connection)
+    with current_decisions(connection, catalog) as ledger, ledger.database.read() as db:
+        text, count = export_case(db, catalog, player, internal)
+    if not (page := text.encode()):
+        raise TapwatchError(f"there is no alert of the player {player!r}")
     if output is None and not sys.stdout.isatty():
         sys.stdout.buffer.write(page)
         return
@@ -90,4 +107,4 @@ def case(
             file.write(page)
     except OSError as error:
         raise TapwatchError(f"{output}: cannot be written: {error.strerror}") from None
-    say(f"Wrote {output}. Alerts in it: {len(findings):,}.")
+    say(f"Wrote {output}. Alerts in it: {count:,}.")

@@ -4,6 +4,7 @@ import difflib
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -20,9 +21,10 @@ from streams.curation.wording import moment
 from streams.history.conditions import Where
 from streams.history.queries import History, StoredSession
 from streams.history.search import Match, Search
-from streams.indexer.access import open_history
-from streams.indexer.outbox import flush
+from streams.indexer.access import current_alerts, open_history
+from streams.indexer.outbox import Relay
 from streams.indexer.search_alerts import RAISED, Raiser
+from streams.indexer.stages import load_stages
 from streams.lanes import Lane
 from streams.messages import join_label
 from streams.patterns.catalog import read_catalog
@@ -99,15 +101,26 @@ def search(
             label = _label(heads, pattern or "", shadow)
             matches = finder.flagged(heads, label, budget)[:most]
         if raise_:  # First, so that a reader who closes the pipe does not cut it short.
-            raiser = Raiser(finder, connection.topics, heads, label, budget)
-            outcomes = sum(map(raiser.raise_page, finder.sessions(matches)), Counter[str]())
-            flush(history.database, connection)
+            outcomes = _raise(
+                Raiser(finder, connection.topics, heads, label, budget), matches, connection
+            )
         _show(finder.sessions(matches), format)
         tell(f"Found {len(matches):,} among {history.count(where):,} sessions.")
         if raise_:
             for what, count in ({RAISED: 0} | outcomes).items():
                 tell(f"{what}: {count:,}.")
         warn_if_stale(history)
+
+
+def _raise(raiser: Raiser, matches: list[Match], connection: Connection) -> Counter[str]:
+    """An indexer may be behind, so the sessions that have just been cleared are looked up first."""
+    with (
+        current_alerts(connection) as database,
+        closing(Relay(database, connection, load_stages(connection))) as relay,
+    ):
+        outcomes = sum(map(raiser.raise_page, raiser.search.sessions(matches)), Counter[str]())
+        relay.flush()
+    return outcomes
 
 
 def tell(line: str) -> None:

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from detector.core.pooling import Floats
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from streams.alerts.findings import Finding
-from streams.console.findings import load
 from streams.console.members import Member
 from streams.console.publishers import Patterns
 from streams.curation.dense import dense_groups
@@ -23,14 +22,14 @@ from streams.curation.discovery import (
     suspects,
 )
 from streams.curation.input_tail import Seen
-from streams.history.database import Database, chunks
+from streams.history.database import Database
+from streams.history.findings import find_in, with_evidence
 from streams.history.queries import History, Where
-from streams.history.tables import alerts, sessions
+from streams.history.tables import LIVE, alerts, sessions
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 
-_STANDING = alerts.c.shadow.is_(None), alerts.c.retracted.is_(None)
 _REST, _GROWTH = 50, 1.2
 """Dense groups are sought again after this many times as long as it took, or with more sessions."""
 
@@ -82,7 +81,7 @@ class Clusterer:
 
     def _read_alerts(self) -> dict[int, Finding]:
         """The latest anomalies, and the other alerts of their sessions."""
-        query = sa.select(*alerts.c["number", "session"]).where(*_STANDING)
+        query = sa.select(*alerts.c["number", "session"]).where(LIVE)
         latest = query.filter_by(pattern=ANOMALY).order_by(alerts.c.time.desc())
         with self._database.read() as db:
             anomalies = db.execute(latest.limit(MOST_SESSIONS)).all()
@@ -90,9 +89,8 @@ class Clusterer:
             named = [row.number for row in db.execute(others.where(alerts.c.pattern != ANOMALY))]
             numbers = {each.number for each in anomalies} | set(named[:MOST_SESSIONS])
             found = {n: each for n, each in self._findings.items() if n in numbers}
-            for some in chunks(numbers - found.keys(), 200):
-                found |= load(db, some)
-        return found
+            new = with_evidence(db, find_in(db, alerts.c.number, numbers - found.keys()))
+        return found | {each.number: each for each in new}
 
     def _group(self, findings: list[Finding], lane: Lane) -> list[Cluster]:
         if not (chosen := suspects(findings, lane)):

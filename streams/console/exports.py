@@ -4,14 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import sqlalchemy as sa
 from markupsafe import Markup
 
 from streams.alerts.findings import Finding
-from streams.cases.changes import CaseChange
+from streams.cases.changes import CaseChange, Subject
+from streams.cases.evidence import of_subject
+from streams.cases.store import changes_of
 from streams.console.renderer import render_template
 from streams.console.scenes import Scene, compose, of_alert
 from streams.curation.exemptions import exemption_history, exemption_of
 from streams.farms.figure import draw_passages
+from streams.history.findings import find, with_evidence
+from streams.history.tables import alerts
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 
@@ -36,7 +41,18 @@ class Disclosed:
     passages: Markup | None
 
 
-def render_appeal(player: str, findings: Sequence[Finding], catalog: Catalog) -> str:
+def export_case(
+    db: sa.Connection, catalog: Catalog, player: str, internal: bool
+) -> tuple[str, int]:
+    """The page, which is empty if there is nothing to show, and how many alerts it holds."""
+    subject = Subject("player", player)
+    findings = with_evidence(db, find(db, of_subject(alerts, subject)))
+    if internal and ((changes := changes_of(db, subject.id)) or findings):
+        return _internal(player, findings, catalog, changes), len(findings)
+    return _appeal(player, findings, catalog) if findings else "", len(findings)
+
+
+def _appeal(player: str, findings: Sequence[Finding], catalog: Catalog) -> str:
     """It holds no note, no reviewer's name, no score or threshold, and nobody else's play."""
     exemption = exemption_of(catalog, player)
     return render_template(
@@ -48,7 +64,7 @@ def render_appeal(player: str, findings: Sequence[Finding], catalog: Catalog) ->
     )
 
 
-def render_internal(
+def _internal(
     player: str, findings: Sequence[Finding], catalog: Catalog, changes: Sequence[CaseChange]
 ) -> str:
     versions: dict[tuple[str, int], records.Manifest | None] = {}

@@ -8,9 +8,9 @@ from typing import Self
 from detector.core.sketches import Play, Sketch
 from detector.points import Points
 from streams.alerts.findings import Finding
-from streams.console.findings import find
+from streams.history.findings import find, with_evidence
 from streams.history.queries import History, StoredSession, Where
-from streams.history.tables import alerts
+from streams.history.tables import LIVE, alerts
 from streams.lanes import Lane
 from streams.patterns import records
 
@@ -59,7 +59,7 @@ class Member:
 def find_members(history: History, ids: Collection[str]) -> list[Member]:
     """Those that are still stored, and whose alerts stand."""
     with history.database.read() as db:
-        found = [Member.alerted(each) for each in find(db, alerts.c.id.in_(ids)) if each.stands]
+        found = list(map(Member.alerted, with_evidence(db, find(db, alerts.c.id.in_(ids), LIVE))))
     digits = (each.removeprefix(_STORED) for each in ids if each.startswith(_STORED))
     rows = history.sessions(Where(ids=[int(n) for n in digits if n.isdecimal() and len(n) < 18]))
     return found + list(map(Member.stored, rows, history.sketches(rows)))

@@ -111,7 +111,7 @@ def serving(connection: Connection, port: int = 0, host: str = LOOPBACK) -> Iter
     webhooks, sockets = endpoints(team) if team else [], dict[int, Any]()
     with ExitStack() as stack:
         state = stack.enter_context(ConsoleState.open(connection))
-        stack.enter_context(sending(state.database, webhooks))
+        stack.enter_context(sending(connection, state.database, webhooks))
         try:
             server: Any = create_server(
                 create_app(state, access),

@@ -1,7 +1,7 @@
 """What the console's pages read. The database holds most of it; the rest comes from the topics."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,16 +9,15 @@ from typing import Self
 import sqlalchemy as sa
 
 from detector.errors import TapwatchError
-from streams.cases.ledger import Ledger
 from streams.cases.tables import pending
 from streams.console.clusters import Cluster, Clusterer, DenseSeeker
 from streams.console.publishers import Patterns, Publishers
-from streams.console.refreshing import Refreshed
+from streams.console.refresher import Refreshed
+from streams.erasure.history import erase
 from streams.history.location import open_database
 from streams.history.queries import History
-from streams.history.retention import erase
+from streams.indexer.access import new_ledger
 from streams.indexer.service import IndexerService
-from streams.indexer.stages import load_stages
 from streams.kafka.clients import explained
 from streams.kafka.lookup import require_pattern_topic
 from streams.lanes import Lane
@@ -29,7 +28,7 @@ from streams.worker.drift.rates import Rate, Report, ReportReader, rates
 
 SILENT_SECONDS = 15
 """A broker or an indexer that has given no sign for this long is taken to be away."""
-_INDEXING_SECONDS, _STUCK_SECONDS = 5, 60
+_STUCK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class ConsoleState:
         require_pattern_topic(connection)
         self.connection = connection
         self.database = stack.enter_context(open_database(connection))
-        self.ledger = stack.enter_context(closing(Ledger(connection, self.database)))
+        self.ledger = stack.enter_context(closing(new_ledger(connection, self.database)))
         with explained("read the topics"):
             self._follower = stack.enter_context(closing(Follower(connection)))
         self._reporter = stack.enter_context(ReportReader(connection))
@@ -118,15 +117,6 @@ class ConsoleState:
         if self.topics.age > SILENT_SECONDS:
             raise TapwatchError("the broker does not answer, so nothing was changed")
 
-    def await_indexing(self, shows: Callable[[sa.Connection], object]) -> None:
-        """Give what has just been written a moment to reach the database, and so the next page."""
-        deadline = time.monotonic() + _INDEXING_SECONDS
-        while time.monotonic() < deadline:
-            with self.database.read() as db:
-                if shows(db):
-                    return
-            time.sleep(0.05)
-
     def _read_topics(self) -> Topics:
         with explained("read the topics"):
             self._follower.catch_up()
@@ -137,7 +127,7 @@ class ConsoleState:
         catalog = self.catalog
         if catalog.records_read != self._follower.catalog.records_read:
             catalog = self._follower.catalog.after({})
-            erase(self.database, catalog.erasures.values(), load_stages(self.connection))
+            erase(self.database, catalog.erasures.values())
         return Topics(catalog, rates(self._reports.values()))
 
     def _is_current(self) -> bool:

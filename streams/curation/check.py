@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc
 
+from detector.errors import TapwatchError
+from detector.interface import RECORDING
 from streams.curation.known import Known, Sample
 from streams.curation.wording import listed
 from streams.patterns import records
 from streams.patterns.edit import Edit
 from streams.patterns.fitter import Fitter, NoReferenceError
-from streams.patterns.flags import Flags, Mask, rejudge
+from streams.patterns.flags import Flags, Mask, is_replayed, rejudge
 from streams.patterns.heads import SHIPPED, Heads
 from streams.patterns.scorers import fitter_in_force
 
@@ -32,6 +34,8 @@ class Report:
     lines: list[str] = field(default_factory=list)
     objections: list[str] = field(default_factory=list)
     surprise: str | None = None
+    unread: str | None = None
+    """The objection that nothing could be checked, with the cause."""
     unfit: list[str] = field(default_factory=list)
     """The objection that a pattern misses its own examples, which holds in shadow too."""
     weakened: list[str] = field(default_factory=list)
@@ -44,18 +48,25 @@ def check(
     budget: float,
     released: Callable[[Sample], bool] = lambda _: False,
     pattern: str | None = None,
+    live_until: float = -1,
 ) -> Report:
     """Judge what is known by the live heads, before the edit and after it.
 
     `released` says which known cheats the change is meant to let go. `pattern` is the one whose
-    examples the change puts in force, if any.
+    examples the change puts in force, if any. If that was in force before, `live_until` is when it
+    was removed: it has already had its chance to accuse the sessions that were played by then.
     """
     old, new = (fitter_in_force(known.connection, each) for each in (edit.fitter, edit.result()))
     before, after, report = heads_of(old), heads_of(new), Report()
     for path, cause in after.refused.items():
         if path not in before.refused:
             report.objections.append(f"{path.rpartition('/')[2]} would not fit ({cause})")
-    samples = known.samples()
+    try:
+        samples = known.samples()
+    except TapwatchError as error:
+        report.unread = f"the check cannot read alerts and reviewers' decisions ({error})"
+        report.objections.append(report.unread)
+        return report
     # Both sides get the same share, so that one more pattern does not count as lost alerts.
     share = budget / max(len(before.heads), len(after.heads), 1)
     first = {f"before/{name}": head for name, head in before.live.items()}
@@ -69,6 +80,9 @@ def check(
         report.lines.append(
             f"Workers would move from model {old.scorer.model} to {new.scorer.model}."
         )
+    for name, heads in ((f"before/{RECORDING}", before.live), (f"after/{RECORDING}", after.live)):
+        replayed = [any(is_replayed(alert, heads) for alert in each.alerts) for each in samples]
+        flags.by_head[name] = flags.by(name) | np.array(replayed, np.bool_)
     was, now = flags.by_any("before/"), flags.by_any("after/")
     meant = np.array([released(each) for each in samples], np.bool_)
     for kind in _CHEATS:
@@ -76,7 +90,7 @@ def check(
     cheats = _are(samples, *_CHEATS) & ~meant
     weaker = [flags.by(f"before/{name}") & ~flags.by(f"after/{name}") for name in before.live]
     report.weakened = _names(samples, cheats & np.any([~cheats, *weaker], axis=0))
-    _cleared(report, samples, now & ~was)
+    _cleared(report, samples, now & ~was, live_until)
     started = now & ~was | flags.by(f"after/{pattern}") & ~flags.by(f"before/{pattern}")
     expected = {each.owner for each in compress(samples, _are(samples, *_CHEATS))}
     if pattern in after.live:
@@ -124,12 +138,13 @@ def _cheats(
         report.objections.append(f"{unmeant.sum():,} of {total:,} {what} would stop being caught")
 
 
-def _cleared(report: Report, samples: Sequence[Sample], started: Mask) -> None:
+def _cleared(report: Report, samples: Sequence[Sample], started: Mask, after: float) -> None:
     if total := len(_names(samples, cleared := _are(samples, "cleared"))):
         accused = _names(samples, cleared & started)
         said = f"Cleared sessions: {len(accused):,} of {total:,} would start being flagged"
         report.lines.append(f"{said}{listed(accused)}")
-        if accused:
+        later = np.array([each.time > after for each in samples], np.bool_)
+        if accused := _names(samples, cleared & started & later):
             report.objections.append(
                 f"{len(accused):,} of {total:,} cleared sessions would be accused"
             )

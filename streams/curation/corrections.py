@@ -1,60 +1,46 @@
-"""Clearing a session that was wrongly accused, and learning from it where that is safe."""
+"""Marking an alert wrong: clearing its session, and learning from it where that is safe."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from detector.errors import TapwatchError
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from streams.alerts.findings import Finding
-from streams.alerts.retractions import retraction
+from streams.cases.decisions import clear_session
+from streams.cases.ledger import Ledger
 from streams.curation.editor import Editor, Options, Outcome
 from streams.curation.wording import listed
-from streams.kafka.transactions import Record
-from streams.messages import join_label
+from streams.messages import Alert, join_label
 from streams.patterns import records, versions
 from streams.patterns.edit import Edit
 from streams.patterns.fitter import Fitter
 from streams.patterns.flags import rejudge
 
-CLEARED_SECONDS = 86_400
-"""For this long, a cleared session that is still open draws no further alert."""
 _INDISTINCT = "this play cannot be told from the cheat itself"
 
 
-def clear(
-    editor: Editor,
-    findings: Collection[Finding],
-    options: Options,
-    learn: bool = True,
-    others: Sequence[Record] = (),
-) -> Outcome:
-    """Retract every alert of these findings' sessions, and commit `others` with that.
-
-    The check never refuses this. It decides whether the sessions also become negatives.
-    """
-    options.require_reason()
-    sessions, connection = {each.alert.session for each in findings}, editor.publisher.connection
+def mark_wrong(editor: Editor, ledger: Ledger, alert: Alert, options: Options) -> Outcome:
+    """The check never refuses the clearing. It decides whether the session becomes a negative."""
+    publisher = editor.publisher
+    said = publisher.author, options.reason, options.dry_run
+    if not (wrong := clear_session(ledger, publisher.catalog, alert.id, *said).retracted):
+        return Outcome(done=["Its alerts have been retracted already."])
 
     def plan(edit: Edit) -> Outcome:
-        wrong = [
-            e for e in editor.known.findings if e.alert.session in sessions and not e.retraction
-        ]
-        outcome = _learn(editor, edit, wrong, options.force) if learn and wrong else Outcome()
-        outcome.retracted = len(wrong)
-        edit.others += [retraction(connection, e.alert, edit.author, edit.reason) for e in wrong]
-        edit.others += others
-        if not edit.others:
-            return Outcome(done=["Its alerts have been retracted already."])
-        edit.waive(records.CLEARED, sessions, CLEARED_SECONDS)
+        outcome = _learn(editor, edit, wrong, options.force)
         for name in sorted({each.alert.pattern for each in wrong}):
             ids = [each.alert.id for each in wrong if each.alert.pattern == name]
             what = f"the alert {ids[0]}" if len(ids) == 1 else f"{len(ids):,} alerts"
             edit.note(f"marked {what} wrong", edit.patterns + name)
-        who = next(iter(sessions)) if len(sessions) == 1 else f"{len(sessions):,} sessions"
-        outcome.done.insert(0, f"Cleared {who}. Alerts retracted: {len(wrong):,}.")
         return outcome
 
-    return editor.apply(plan, options)
+    try:
+        outcome = editor.apply(plan, options)
+    except TapwatchError as error:
+        outcome = Outcome(done=[f"No pattern was changed, because {error}."])
+    outcome.retracted = len(wrong)
+    outcome.done.insert(0, f"Cleared {alert.session}. Alerts retracted: {len(wrong):,}.")
+    return outcome
 
 
 def _learn(editor: Editor, edit: Edit, wrong: Sequence[Finding], force: bool) -> Outcome:
@@ -68,6 +54,8 @@ def _learn(editor: Editor, edit: Edit, wrong: Sequence[Finding], force: bool) ->
                 raise TapwatchError(_INDISTINCT)
         report = editor.check(edit, lambda sample: sample.owner in owners)
         outcome.findings = report.lines
+        if report.unread and not force:
+            raise TapwatchError(report.unread)
         if report.weakened:
             cause = f"{len(report.weakened):,} known cheats would stop being flagged"
             if not force:

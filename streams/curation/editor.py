@@ -81,8 +81,9 @@ class Editor:
         edit: Edit,
         released: Callable[[Sample], bool] = lambda _: False,
         pattern: str | None = None,
+        live_until: float = -1,
     ) -> Report:
-        return check(self.known, edit, self.budget, released, pattern)
+        return check(self.known, edit, self.budget, released, pattern, live_until)
 
     def apply(
         self, plan: Callable[[Edit], Outcome], options: Options, key: str | None = None

@@ -1,7 +1,7 @@
 """Forgetting a player."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from streams.curation.editor import CheckError, Editor, Options, Outcome
@@ -12,15 +12,20 @@ from streams.patterns.publisher import Publisher
 from streams.patterns.records import player_hash, subject
 
 
-def forget(editors: Sequence[Editor], player: str, options: Options) -> Outcome:
-    """`editors` has one for each lane in use. If the check objects in any, nothing is written."""
+def forget(
+    editors: Sequence[Editor], player: str, options: Options, sessions: Collection[str] = ()
+) -> Outcome:
+    """`editors` has one for each lane in use. If the check objects in any, nothing is written.
+
+    `sessions` are those that drew an alert before they named the player.
+    """
     check_player(player)
-    trial = _in_each_lane(editors, player, replace(options, dry_run=True))
+    trial = _in_each_lane(editors, player, sessions, replace(options, dry_run=True))
     if options.dry_run:
         return trial
     if trial.objections and not options.force:
         raise CheckError(trial)
-    return _in_each_lane(editors, player, options)
+    return _in_each_lane(editors, player, sessions, options)
 
 
 def seal(publisher: Publisher, player: str, seconds: float) -> None:
@@ -34,17 +39,21 @@ def seal(publisher: Publisher, player: str, seconds: float) -> None:
     )
 
 
-def _in_each_lane(editors: Sequence[Editor], player: str, options: Options) -> Outcome:
+def _in_each_lane(
+    editors: Sequence[Editor], player: str, sessions: Collection[str], options: Options
+) -> Outcome:
     total = Outcome(dry_run=options.dry_run)
     for editor in editors:
-        outcome = _in_lane(editor, player, options, order=editor is editors[0])
+        outcome = _in_lane(editor, player, sessions, options, order=editor is editors[0])
         total.findings += outcome.findings
         total.objections += outcome.objections
         total.done += outcome.done
     return total
 
 
-def _in_lane(editor: Editor, player: str, options: Options, order: bool) -> Outcome:
+def _in_lane(
+    editor: Editor, player: str, sessions: Collection[str], options: Options, order: bool
+) -> Outcome:
     def plan(edit: Edit) -> Outcome:
         outcome, lane = Outcome(), edit.fitter.lane
         if order:
@@ -72,7 +81,7 @@ def _in_lane(editor: Editor, player: str, options: Options, order: bool) -> Outc
         if changed or references:
             outcome.take(editor.check(edit, lambda sample: sample.owner == player_hash(player)))
         if order:
-            order_erasure(edit, player)
+            order_erasure(edit, player, sessions)
         return outcome
 
     return editor.apply(plan, options)

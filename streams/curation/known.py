@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import sqlalchemy as sa
+
 from detector.core.sketches import Play
-from detector.errors import TapwatchError
-from streams.alerts.findings import Archive, Finding
-from streams.cases.changes import CaseChange, read_decisions
+from streams.alerts.findings import Finding
+from streams.cases.tables import cases, decided_alerts
 from streams.curation.traffic import Traffic
+from streams.history.findings import find, with_evidence
+from streams.history.location import open_database
+from streams.history.tables import alerts
+from streams.indexer.access import current_alerts, current_decisions
 from streams.messages import Alert
 from streams.patterns import records
 from streams.patterns.publisher import Publisher
@@ -34,10 +39,12 @@ class Sample:
     plays: Sequence[Play]
     alerts: Sequence[Alert] = ()
     pattern: str | None = None
+    time: int = 0
+    """When it was played, if that is known."""
 
 
 class Known:
-    """Reads each source when it is first needed."""
+    """Reads each source when it is first needed, and brings the database up to date for that."""
 
     def __init__(self, publisher: Publisher) -> None:
         self._publisher, self.connection = publisher, publisher.connection
@@ -46,34 +53,38 @@ class Known:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The lane's alerts, those in shadow too, the oldest first."""
-        topics, lane = self.connection.topics, self.connection.lane
-        archive = Archive(lambda alert: alert.lane is lane)
-        return archive.read(
-            self.connection, topics.alerts, topics.shadow, catalog=self._publisher.catalog
-        )
+        """The lane's alerts without their evidence, those in shadow too, the oldest first."""
+        with (
+            current_alerts(self.connection, self._publisher.catalog) as stored,
+            stored.read() as db,
+        ):
+            return find(db, alerts.c.lane == self.connection.lane.value)
 
-    @cached_property
+    @property
     def confirmed(self) -> set[str]:
-        """The ids of the alerts in confirmed cases."""
-        decisions = (each for each in self._decisions if each.state == "confirmed")
-        return {alert for each in decisions for alert in each.alerts}
+        """The ids of the alerts in cases whose last decision confirmed them."""
+        return self._decisions[0]
 
     def refresh(self) -> None:
-        """Read the alerts again when they are next needed. Sessions' plays are kept."""
-        vars(self).pop("findings", None)
+        """Read alerts and decisions again when they are next needed. Sessions' plays are kept."""
+        for name in ("findings", "_decisions"):
+            vars(self).pop(name, None)
 
-    def plays(self, findings: Collection[Finding]) -> dict[str, list[Play]]:
+    def plays(self, findings: Sequence[Finding]) -> dict[str, list[Play]]:
         """By session: all that is kept of it, and then its alerts' trajectories."""
         if missing := {each.alert.session for each in findings} - self._plays.keys():
             self._plays |= {session: [] for session in missing}
             for seen in self.traffic.find(missing):
                 self._plays[seen.session].append(seen.play)
         found = {each.alert.session: [*self._plays[each.alert.session]] for each in findings}
-        for each in findings:
+        for each in self.with_evidence(findings):
             if len(points := each.example()):
                 found[each.alert.session].append(points)
         return found
+
+    def with_evidence(self, findings: Sequence[Finding]) -> list[Finding]:
+        with open_database(self.connection) as database, database.read() as db:
+            return with_evidence(db, findings)
 
     def samples(self) -> list[Sample]:
         return [*self._stored(), *self._alerted(), *self._cleared_players, *self._recent]
@@ -104,25 +115,37 @@ class Known:
         plays = self.plays([each for groups in latest.values() for some in groups for each in some])
         for kind, groups in latest.items():
             for some in groups:
-                alert, alerts = some[-1].alert, [each.alert for each in some]
+                alert, raised = some[-1].alert, [each.alert for each in some]
                 owner = records.player_hash(alert.player or alert.session)
-                yield Sample(kind, alert.session, owner, plays[alert.session], alerts)
+                yield Sample(
+                    kind, alert.session, owner, plays[alert.session], raised, time=alert.time
+                )
 
     @cached_property
-    def _decisions(self) -> list[CaseChange]:
-        try:
-            return read_decisions(self.connection)
-        except TapwatchError as error:  # A deployment of an earlier release has no such topic yet.
-            self.traffic.notes.add(f"Reviewers' decisions were not used: {error}")
-            return []
+    def _decisions(self) -> tuple[set[str], dict[str, int]]:
+        """The confirmed alerts, and when each of the latest cleared players was cleared."""
+        confirmed = sa.select(decided_alerts.c.alert).join(cases).filter_by(verdict="confirmed")
+        cleared = sa.select(*cases.c["name", "decided"]).order_by(cases.c.decided.desc())
+        cleared = cleared.filter_by(kind="player", verdict="cleared", undone=False)
+        with (
+            current_decisions(self.connection, self._publisher.catalog) as ledger,
+            ledger.database.read() as db,
+        ):
+            latest = db.execute(cleared.limit(MOST_OF_A_PATTERN))
+            return set(db.scalars(confirmed)), {row.name: row.decided for row in latest}
 
     @cached_property
     def _cleared_players(self) -> list[Sample]:
         """What the players of cleared cases had played by then, whether or not it drew an alert."""
-        cleared = [each for each in self._decisions if each.state == "cleared"]
-        when = {e.player: e.time for e in cleared[-MOST_OF_A_PATTERN:] if e.player}
+        when = self._decisions[1]
         return [
-            Sample("cleared", each.session, records.player_hash(each.account), [each.play])
+            Sample(
+                "cleared",
+                each.session,
+                records.player_hash(each.account),
+                [each.play],
+                time=each.time,
+            )
             for each in self.traffic.find(players=when.keys(), messages=_MESSAGES, latest=False)
             if each.time <= when.get(each.account, 0)
         ][-MOST_OF_A_KIND:]

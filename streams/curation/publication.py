@@ -1,9 +1,11 @@
 """Publishing, promoting, removing and restoring a pattern."""
 
+from streams.base.logs import log
 from streams.curation.editor import Editor, Options, Outcome
 from streams.curation.wording import describe_draft, version_name
 from streams.patterns import versions
 from streams.patterns.edit import Edit
+from streams.patterns.publisher import Publisher
 from streams.patterns.versions import Draft
 
 
@@ -41,6 +43,15 @@ def publish(editor: Editor, draft: Draft, options: Options, shadow: bool = False
     return editor.apply(plan, options, editor.publisher.patterns + name)
 
 
+def publish_checked(publisher: Publisher, draft: Draft, reason: str) -> int:
+    """For `Publisher.publish_pattern`, whose caller reads no output."""
+    outcome = publish(Editor(publisher), draft, Options(reason))
+    if outcome.shadow:
+        log.warning("published in shadow", pattern=draft.name, cause=" ".join(outcome.done))
+    assert outcome.version is not None
+    return outcome.version
+
+
 def promote(editor: Editor, name: str, options: Options) -> Outcome:
     def plan(edit: Edit) -> Outcome:
         version = versions.promote(edit, name)
@@ -69,13 +80,14 @@ def remove(editor: Editor, name: str, options: Options, shadow: bool = False) ->
 
 def restore(editor: Editor, name: str, options: Options, shadow: bool = False) -> Outcome:
     def plan(edit: Edit) -> Outcome:
+        removed = edit.fitter.pointer(name).time
         version, in_shadow = versions.restore(edit, name, shadow)
         said = (
             f"{name} is {'in shadow' if in_shadow else 'live'}, at version {version_name(version)}."
         )
         outcome = Outcome(done=[said], version=version, shadow=in_shadow)
         if not in_shadow:
-            outcome.take(editor.check(edit, pattern=name))
+            outcome.take(editor.check(edit, pattern=name, live_until=1000 * removed))
         return outcome
 
     return editor.apply(plan, options, editor.publisher.patterns + name)

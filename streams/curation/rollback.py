@@ -6,20 +6,21 @@ from msgspec.structs import replace
 
 from detector.errors import TapwatchError
 from detector.touch.packaged import PACKAGED
+from streams.alerts.clearing import record_of, retraction
 from streams.alerts.findings import Finding
-from streams.alerts.retractions import retraction
+from streams.base.clock import now
 from streams.curation.editor import Editor, Options, Outcome
 from streams.curation.known import Sample
 from streams.patterns import records, versions
 from streams.patterns.edit import Edit
-from streams.patterns.flags import rejudge
+from streams.patterns.flags import is_replayed, rejudge
 from streams.patterns.heads import SHIPPED
 from streams.patterns.records import Withdrawal
 from streams.patterns.scorers import fitter_in_force
 
 _MOST_SETTLED = 20_000
-_KEPT_SECONDS = 7 * 86_400
-"""How long the pattern topic keeps the record of a withdrawal."""
+_SETTLED_SECONDS = 7 * 86_400
+"""For this long, a withdrawal lists the alerts that it has dealt with, for late workers."""
 
 
 def roll_back(editor: Editor, name: str, options: Options, to: int | None = None) -> Outcome:
@@ -84,11 +85,13 @@ def _retract(editor: Editor, edit: Edit, withdrawal: Withdrawal) -> Outcome:
     covered = [each for each in known.findings if withdrawal.covers(each.alert)]
     doubted = [each for each in covered if each.stands or each.held_back]
     wrong = _not_raised(editor, edit, [e for e in doubted if e.alert.id not in known.confirmed])
-    edit.others += [retraction(connection, e.alert, edit.author, edit.reason, False) for e in wrong]
+    for each in known.with_evidence(wrong):
+        taken_back = retraction(each.alert, edit.author, edit.reason, now(), cleared=False)
+        edit.others.append(record_of(connection.topics, taken_back))
     edit.note(f"retracted alerts: {len(wrong):,}", withdrawal.path)
     for key, old in edit.catalog.withdrawals.items():
-        if old.time < edit.time - _KEPT_SECONDS:
-            edit.put(key, None)
+        if old.settled and old.time < edit.time - _SETTLED_SECONDS:
+            edit.put(key, replace(old, settled=frozenset()))
     settled = frozenset(each.alert.id[: records.SETTLED_ID] for each in covered[-_MOST_SETTLED:])
     key = f"{records.WITHDRAWN}{records.last_number(edit.catalog.log) + 1}"
     edit.put(key, replace(withdrawal, settled=settled, **edit.signed))
@@ -107,7 +110,10 @@ def _not_raised(editor: Editor, edit: Edit, doubted: Sequence[Finding]) -> list[
     sessions = [plays[each.alert.session] for each in doubted]
     share = editor.budget / max(len(heads.heads), 1)
     flags = rejudge(fitter.scorer, sessions, heads.live, share)
-    own = [flags.by(each.alert.pattern)[row] for row, each in enumerate(doubted)]
+    own = [
+        flags.by(each.alert.pattern)[row] or is_replayed(each.alert, heads.live)
+        for row, each in enumerate(doubted)
+    ]
     accused = {e.alert.session for e in editor.known.findings if e.stands and e not in in_doubt}
     accused |= {each.alert.session for each, raised in zip(doubted, own, strict=True) if raised}
     return [

@@ -7,6 +7,7 @@ from itertools import product
 import msgspec
 import pytest
 
+from streams.alerts.routing import is_exempt
 from tests.release import frozen, today
 from tests.release.frozen import holds
 
@@ -82,8 +83,8 @@ def test_examples_open_as_points_of_their_lane(lane, pattern):
 
 def test_exemptions_and_erasures_name_the_same_players():
     heads, now = frozen.model("touches").in_force, frozen.topic("touches")[-1][2]
-    assert heads.exempts("player-exempt", now)
-    assert not heads.exempts("player-once-exempt", now)
+    assert is_exempt(heads, "player-exempt", now)
+    assert not is_exempt(heads, "player-once-exempt", now)
     assert [each.player for each in heads.erasures] == [today.player_hash("player-forgotten")]
     owners = frozen.catalog().manifest("touches/pattern/path-bot", 3).owners.values()
     assert set(owners) == {today.player_hash(f"player-example-path-bot-{n}") for n in range(3)}

@@ -11,7 +11,7 @@ from streams.cases.pages import SIZE, Page
 from streams.cases.store import find_case
 from streams.console import scenes
 from streams.console.access import require, user
-from streams.console.findings import AlertFilter, Status, find, list_alerts
+from streams.console.alert_list import AlertFilter, Status, list_alerts
 from streams.console.views.context import (
     argument,
     db,
@@ -22,10 +22,11 @@ from streams.console.views.context import (
     since,
     state,
 )
-from streams.curation.corrections import clear
+from streams.curation.corrections import mark_wrong
 from streams.curation.editor import Editor, Options
 from streams.farms.figure import draw_passages
 from streams.history import tables
+from streams.history.findings import find, of_sessions, with_evidence
 from streams.lanes import Lane
 from streams.patterns.publisher import StaleError
 
@@ -55,7 +56,9 @@ def session(number: int) -> str:
         abort(404, "There is no such session. It may have expired.")
     beside = scenes.ordinary(db(), Lane(row.lane), row.segment, row.time - 1)
     scene = scenes.compose(Lane(row.lane), [scenes.of_session(db(), row), beside])
-    return render("session.html", session=row, scene=scene)
+    return render(
+        "session.html", session=row, findings=of_sessions(db(), [row.id])[row.id], scene=scene
+    )
 
 
 @routes.post("/alerts/<alert_id>/wrong")
@@ -65,9 +68,7 @@ def wrong(alert_id: str) -> Response:
     if finding.retraction:
         raise StaleError("the alert has been retracted since you looked")
     with state().publishing(finding.alert.lane, user().name) as publisher:
-        outcome = clear(Editor(publisher), [finding], Options(reason()))
-    retracted = sa.select(tables.alerts.c.retracted).filter_by(id=alert_id)
-    state().await_indexing(lambda stored: stored.scalar(retracted))
+        outcome = mark_wrong(Editor(publisher), state().ledger, finding.alert, Options(reason()))
     return done(" ".join(outcome.done))
 
 
@@ -104,5 +105,5 @@ def evidence_of(finding: Finding) -> dict[str, Any]:
 
 
 def _require_alert(alert_id: str) -> Finding:
-    found = find(db(), tables.alerts.c.id == alert_id)
+    found = with_evidence(db(), find(db(), tables.alerts.c.id == alert_id))
     return found[0] if found else abort(404, "There is no such alert. It may have expired.")

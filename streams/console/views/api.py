@@ -11,7 +11,7 @@ from detector.errors import TapwatchError
 from streams.alerts.findings import Finding
 from streams.cases.decisions import Verb
 from streams.cases.pages import SIZE, Page
-from streams.cases.precision import precisions
+from streams.cases.precision import pattern_precisions, precisions
 from streams.cases.queue import list_cases
 from streams.cases.store import Case, changes_of
 from streams.cases.webhooks import backlogs
@@ -47,7 +47,7 @@ def decide() -> Response:
         asked = msgspec.json.decode(request.get_data(), type=_Decision)
     except (ValueError, RecursionError) as error:
         raise TapwatchError(f"the body is not a decision: {error}") from None
-    return _json({"changes": change_cases(asked.action, asked.cases, asked.reason)})
+    return _json({"changes": change_cases(asked.action, asked.cases, asked.reason).changes})
 
 
 @routes.get("/api/alerts")
@@ -66,7 +66,11 @@ def precision() -> Response:
         msgspec.structs.asdict(version) | each._asdict() | {"interval": each.interval}
         for version, each in precisions(db()).items()
     ]
-    return _json({"items": rows, "next": None})
+    totals = [
+        {"lane": lane, "pattern": name, "interval": each.interval} | each._asdict()
+        for (lane, name), each in sorted(pattern_precisions(db()).items())
+    ]
+    return _json({"items": rows, "patterns": totals, "next": None})
 
 
 @routes.get("/api/webhooks")

@@ -1,6 +1,6 @@
 """The queue, a case's page, and what a reviewer does there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -8,15 +8,15 @@ from flask import Blueprint, Response, abort, request, url_for
 
 from detector.errors import TapwatchError
 from streams.cases import tables
-from streams.cases.changes import DECISIONS, CaseChange, State
-from streams.cases.decisions import Verb
+from streams.cases.changes import DECISIONS, State
+from streams.cases.decisions import Verb, act, describe
 from streams.cases.evidence import of_subject
+from streams.cases.ledger import Draft
 from streams.cases.queue import Filter, count_open, list_cases
 from streams.cases.store import Case, changes_of, find_case
 from streams.cases.strength import Tier
 from streams.console import scenes
 from streams.console.access import require, user
-from streams.console.findings import load
 from streams.console.views.alerts import evidence_of, listed_alerts
 from streams.console.views.context import (
     argument,
@@ -30,14 +30,16 @@ from streams.console.views.context import (
 )
 from streams.console.views.sessions import listed_sessions
 from streams.curation.exemptions import exemption_of
-from streams.curation.segment_cases import decide
 from streams.farms.queries import farm_of, farm_of_session
+from streams.history.findings import find, with_evidence
 from streams.history.tables import alerts, sessions
 from streams.lanes import Lane
 
 routes = Blueprint("cases", __name__)
 _FILTERS = ("state", "tier", "pattern", "assignee", "q", "since")
 _MOST_CHANGES = 2000
+MOST_CASES = 1000
+"""In one request. The command line has no such limit."""
 
 
 @routes.get("/")
@@ -88,30 +90,25 @@ def change() -> Response:
     pairs = (each.partition("-") for each in request.form.getlist("case"))
     shown = {case_id: int(number) for case_id, _, number in pairs if number.isdecimal()}
     made = change_cases(argument("action", Verb), shown, request.form.get("reason", ""))
-    first, location = made[0], None
-    if len(made) > 1 or "farm" in request.form:
-        return done(f"Cases {first.action}: {len(made):,}.")
+    first, location = made.changes[0], None
+    if len(shown) > 1 or "farm" in request.form:
+        return done(f"Cases {first.action}: {len(shown):,}.{describe(made)}")
     if first.action == "claimed":
         location = url_for("cases.case", case_id=first.case, **_carried())
     elif first.action in DECISIONS:
         location = _following(first.case) or url_for("cases.queue", **_carried())
-    notice = f"{first.action.capitalize()}: {first.subject.name}."
-    if first.action == "cleared":
-        notice += f" Alerts retracted: {first.evidence.alerts:,}."
-    return done(notice, location)
+    return done(f"{first.action.capitalize()}: {first.subject.name}.{describe(made)}", location)
 
 
-def change_cases(verb: Verb | None, shown: Mapping[str, int], reason: str) -> Sequence[CaseChange]:
+def change_cases(verb: Verb | None, shown: Mapping[str, int], reason: str) -> Draft:
     require("reviewer")
     if verb is None:
         raise TapwatchError("choose an action")
+    if not 0 < len(shown) <= MOST_CASES:
+        raise TapwatchError(f"choose 1 to {MOST_CASES:,} cases, not {len(shown):,}")
     state().require_broker()
-    author = user().name
-    made = decide(state().ledger, state().catalog, verb, shown, author, reason, state().publishing)
-    if verb == "clear" and (last := [each.alerts[-1] for each in made if each.alerts][-1:]):
-        retracted = sa.select(alerts.c.retracted).filter_by(id=last[0])
-        state().await_indexing(lambda stored: stored.scalar(retracted))
-    return made
+    state().topics.refresh()  # An exemption or a rollback of a moment ago must count.
+    return act(state().ledger, state().catalog, verb, shown, user().name, reason)
 
 
 def wanted_cases() -> Filter:
@@ -146,14 +143,13 @@ def _following(case_id: str) -> str | None:
 
 def _strongest(case: Case) -> dict[str, Any] | None:
     """The clearest alert, or where there is none the most surprising play."""
-    own = sa.select(alerts).where(of_subject(alerts, case.subject))
-    latest = own.order_by(alerts.c.time.desc()).limit(1000).subquery().c
-    standing = latest.retracted.is_(None) & latest.shadow.is_(None)
-    order = standing.desc(), (latest.score - latest.threshold).desc()
-    clearest = db().execute(sa.select(latest.number, standing).order_by(*order).limit(1)).first()
+    latest = find(db(), of_subject(alerts, case.subject), latest=1000)
+    clearest = max(
+        latest, key=lambda e: (e.stands, e.alert.score - e.alert.threshold), default=None
+    )
     faint = case.figures.sessions and not case.figures.alerts
-    if clearest and (clearest[1] or not faint or case.subject.kind == "segment"):
-        return evidence_of(load(db(), [clearest.number])[clearest.number])
+    if clearest and (clearest.stands or not faint or case.subject.kind == "segment"):
+        return evidence_of(with_evidence(db(), [clearest])[0])
     return None if case.subject.kind == "segment" else _most_surprising(case)
 
 

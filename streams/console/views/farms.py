@@ -3,14 +3,14 @@
 from flask import Blueprint, abort
 
 from streams.cases.changes import Subject
-from streams.cases.decisions import MOST_CASES
 from streams.cases.pages import SIZE, Page
 from streams.cases.queue import find_cases, names_like
-from streams.console.findings import find
+from streams.console.views.cases import MOST_CASES
 from streams.console.views.context import argument, db, render, searched, since
 from streams.farms import queries
 from streams.farms.figure import draw_passages
 from streams.farms.queries import Farm, Member
+from streams.history.findings import find, with_evidence
 from streams.history.tables import alerts
 
 routes = Blueprint("farms", __name__)
@@ -28,7 +28,8 @@ def farm(number: int) -> str:
     members = [(each, cases.get(subject_of(each).id)) for each in found.members]
     accused = [(member, case) for member, case in members if member.accused and case]
     sample = [member.sessions[0] for member, _ in accused[:3]]
-    drawn = (draw_passages(f.alert.evidence) for f in find(db(), alerts.c.session.in_(sample)))
+    raised = with_evidence(db(), find(db(), alerts.c.session.in_(sample)))
+    drawn = (draw_passages(each.alert.evidence) for each in raised)
     wanted = argument("state")
     listed = [(m, case) for m, case in members if not wanted or (case and case.state == wanted)]
     return render(

@@ -8,7 +8,7 @@ from flask import Blueprint, Response
 from streams.base.clock import now
 from streams.cases import activity
 from streams.cases.activity import DAY, HOUR, MINUTE
-from streams.cases.precision import Precision, precisions
+from streams.cases.precision import Precision, precision_rows, precision_series
 from streams.cases.queue import count_open
 from streams.cases.webhooks import backlogs, retry_now
 from streams.console import charts
@@ -30,14 +30,13 @@ def overview() -> str:
     raised = [sum(each) for each in zip([0] * count, *by_pattern.values(), strict=True)]
     played, waiting = counted[activity.SESSIONS], count_open(db())
     rates = [1000 * a / s if s else 0 for a, s in zip(raised, played, strict=True)]
-    confirmed, cleared = counted["confirmed"], counted["cleared"]
-    decided = [Precision(a, a + b) for a, b in zip(confirmed, cleared, strict=True)]
+    decided = precision_series(db(), steps.start, size, count)
     points = {
         step: (each.share, *each.interval, f"{each} of {each.decided:,} cases")
         for step, each in enumerate(decided)
         if each.decided
     }
-    versions = [e for e in precisions(db()).items() if argument("lane") in (None, e[0].lane)]
+    versions = [row for row in precision_rows(db()) if argument("lane") in (None, row[0])]
     return render(
         "overview.html",
         period=period,
@@ -45,14 +44,14 @@ def overview() -> str:
         sessions=sum(played),
         alerts=sum(raised),
         waiting=waiting,
-        precision=Precision(sum(confirmed), sum(confirmed) + sum(cleared)),
+        precision=Precision(*map(sum, zip(*decided, strict=True))),
         charts={
             "Alerts": charts.bars(steps, by_pattern),
             "Alerts per 1,000 sessions": charts.bars(steps, {"per 1,000": rates}),
             "Open cases": charts.bars(steps, {"open": _backlog(counted, sum(waiting.values()))}),
             "Decided cases that were confirmed": charts.shares(steps, points),
         },
-        versions=searched(versions, lambda row: [row[0].pattern], size=25),
+        versions=searched(versions, lambda row: [row[1]], size=25),
         webhooks=backlogs(db()),
     )
 

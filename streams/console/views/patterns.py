@@ -8,7 +8,7 @@ from typing import Literal
 from flask import Blueprint, Response, jsonify
 
 from detector.errors import TapwatchError
-from streams.cases.precision import precisions
+from streams.cases.precision import pattern_precisions
 from streams.console.access import require, user
 from streams.console.views.context import (
     argument,
@@ -63,7 +63,7 @@ def patterns() -> str:
         page=searched(rows, lambda row: (row[1].name, row[0])),
         judged=judged,
         raised=raised,
-        precisions={(k.lane, k.pattern, k.version): p for k, p in precisions(db()).items()},
+        precisions=pattern_precisions(db()),
         segments=searched(segments, lambda rate: (rate.segment, rate.head), "segments_", 25),
         log=searched(log, lambda each: (each.author, *each.subject.split("/")), "log_", 25),
     )

@@ -14,10 +14,9 @@ from streams.cases.queue import (
     recent_players_like,
     search_limit,
 )
-from streams.cases.store import changes_of, find_case
+from streams.cases.store import find_case
 from streams.console.access import require, user
-from streams.console.exports import file_name, render_appeal, render_internal
-from streams.console.findings import find
+from streams.console.exports import export_case, file_name
 from streams.console.views.alerts import listed_alerts
 from streams.console.views.context import (
     argument,
@@ -34,7 +33,7 @@ from streams.console.views.sessions import listed_sessions
 from streams.curation import exemptions as operator
 from streams.curation.wording import moment
 from streams.farms.queries import farm_of
-from streams.history.tables import alerts, sessions
+from streams.history.tables import LIVE, alerts, sessions
 from streams.lanes import Lane
 from streams.patterns import records
 
@@ -83,11 +82,7 @@ def player() -> tuple[str, int]:
         farm=farm_of(db(), name),
         alerts=listed_alerts(of_subject(alerts, subject), "alerts_", "any", 25),
         sessions=listed_sessions(subject, 25),
-        standing=db().scalar(
-            sa.select(sa.func.count())
-            .where(of_subject(alerts, subject))
-            .where(alerts.c.retracted.is_(None), alerts.c.shadow.is_(None))
-        ),
+        standing=db().scalar(sa.select(sa.func.count()).where(of_subject(alerts, subject), LIVE)),
         exemption=operator.exemption_of(catalog, name),
         history=searched(history, lambda each: [each.author], "history_", 10),
         expect=catalog.stamp(records.EXEMPT + records.player_hash(name)),
@@ -98,16 +93,9 @@ def player() -> tuple[str, int]:
 
 @routes.get("/case")
 def export() -> Response:
-    name, catalog, internal = _name(), state().catalog, bool(argument("internal"))
-    subject = Subject("player", name)
-    findings, changes = find(db(), of_subject(alerts, subject)), changes_of(db(), subject.id)
-    if not (findings or (internal and changes)):
+    name, internal = _name(), bool(argument("internal"))
+    if not (page := export_case(db(), state().catalog, name, internal)[0]):
         abort(404, "This player has no alert to export.")
-    page = (
-        render_internal(name, findings, catalog, changes)
-        if internal
-        else render_appeal(name, findings, catalog)
-    )
     saved = {"Content-Disposition": f"attachment; filename={file_name(name, internal)}"}
     return Response(page, headers=saved)
 

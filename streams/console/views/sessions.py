@@ -4,21 +4,27 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from streams.alerts.findings import Finding
 from streams.cases.changes import Subject
 from streams.cases.evidence import of_subject
 from streams.cases.pages import SIZE, Page, page_of_query
 from streams.cases.strength import FAINT
 from streams.console.views.context import argument, db
-from streams.history.tables import sessions
+from streams.history.findings import of_sessions
+from streams.history.tables import ALERT_OF_SESSION, LIVE, sessions
 
+_ACCUSED = sa.exists().where(ALERT_OF_SESSION, LIVE)
 _KINDS = {
-    "suspect": sessions.c.surprise >= FAINT,
-    "ordinary": sessions.c.surprise < FAINT,
+    "suspect": _ACCUSED | ((sessions.c.surprise >= FAINT) & ~sa.exists().where(ALERT_OF_SESSION)),
+    "ordinary": (sessions.c.surprise < FAINT) & ~_ACCUSED,
     "unjudged": sessions.c.unjudged.is_not(None),
 }
 
 
-def listed_sessions(subject: Subject, size: int = SIZE) -> Page[sa.Row[*tuple[Any, ...]]]:
+def listed_sessions(
+    subject: Subject, size: int = SIZE
+) -> Page[tuple[sa.Row[*tuple[Any, ...]], list[Finding]]]:
+    """Each with its alerts."""
     query = sa.select(sessions).where(of_subject(sessions, subject))
     if kind := argument("sessions_kind", Literal["suspect", "ordinary", "unjudged"]):
         query = query.where(_KINDS[kind])
@@ -28,4 +34,6 @@ def listed_sessions(subject: Subject, size: int = SIZE) -> Page[sa.Row[*tuple[An
             sa.or_(*(c.in_(names) for c in sessions.c["session", "segment", "device"]))
         )
     key = list(sessions.c["time", "id"])
-    return page_of_query(db(), query, key, lambda row: row, argument("sessions_cursor"), size)
+    page = page_of_query(db(), query, key, lambda row: row, argument("sessions_cursor"), size)
+    findings = of_sessions(db(), (row.id for row in page.rows))
+    return Page([(row, findings[row.id]) for row in page.rows], page.next, page.previous)

@@ -4,10 +4,10 @@ from contextlib import closing, contextmanager
 
 from streams.cases.changes import Subject, decode_change
 from streams.cases.decisions import act
-from streams.cases.ledger import Ledger
 from streams.cases.queue import Filter, list_cases
 from streams.cases.store import find_case
 from streams.history.database import Database
+from streams.indexer.access import new_ledger
 from streams.indexer.case_stage import CaseStage
 from streams.patterns.catalog import Catalog
 from tests.streams.history.records import alert, index, summary
@@ -31,7 +31,7 @@ def played(player, surprises, name="clean", **fields):
 class Team:
     def __init__(self, rig, database):
         self.rig, self.database, self.catalog = rig, database, Catalog()
-        self.stage, self.ledger = CaseStage(rig.settings), Ledger(rig.settings, database)
+        self.stage, self.ledger = CaseStage(rig.settings), new_ledger(rig.settings, database)
 
     def index(self, *records):
         index(self.database, *records, stages=[self.stage])
@@ -50,7 +50,7 @@ class Team:
         """Each is a player's name, or a case as it was when it was looked at."""
         looked = [self.case(each) if isinstance(each, str) else each for each in cases]
         shown = {each.id: each.revision for each in looked}
-        return act(self.ledger, self.catalog, verb, shown, author, reason)
+        return act(self.ledger, self.catalog, verb, shown, author, reason).changes
 
     def published(self):
         return [decode_change(each.value()) for each in self.rig.read(self.rig.topics.cases)]

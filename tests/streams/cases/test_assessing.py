@@ -5,24 +5,21 @@ import numpy as np
 import pytest
 
 from detector.errors import TapwatchError
-from streams.alerts.retractions import retraction
+from streams.alerts.clearing import retraction
 from streams.base.clock import now
 from streams.cases import activity
+from streams.cases.decisions import clear_session
 from streams.cases.precision import Precision, precisions
 from streams.cases.queue import Filter, list_cases
-from streams.history.retention import erase, prune
+from streams.erasure.history import erase
+from streams.history.retention import prune
 from streams.lanes import Lane
-from streams.messages import decode_alert
 from streams.patterns import records
 from streams.patterns.publisher import StaleError
 from tests.streams.cases.team import flagged, played
 from tests.streams.history.records import DAY, NOW, alert
 
 FAINT = np.linspace(4.5, 6.5, 12)
-
-
-def retracted(team, raised, cleared):
-    return decode_alert(retraction(team.rig.settings, raised, "second", "why", cleared).value)
 
 
 def later(seconds=1):
@@ -92,17 +89,18 @@ def test_clearing_retracts_and_only_new_evidence_reopens(any_team):
     assert sorted(team.names()) == ["p", "q"]
     assert (team.case("p").figures.alerts, team.case("p").verdict) == (1, "cleared")
     with team.database.read() as db:
-        assert list(precisions(db).values()) == [Precision(confirmed=1, decided=2)]
+        assert precisions(db) == {}  # Both cases are open again.
         counted = activity.series(db, NOW // DAY * DAY, DAY, 2)
-    totals = {name: sum(counted[name]) for name in ("opened", "closed", "cleared", "alerts/heavy")}
-    assert totals == {"opened": 4, "closed": 2, "cleared": 1, "alerts/heavy": 4}
+    totals = {name: sum(counted[name]) for name in ("opened", "closed", "alerts/heavy")}
+    assert totals == {"opened": 4, "closed": 2, "alerts/heavy": 4}
 
 
 def test_a_rollback_lapses_a_case_or_reopens_a_confirmed_one_and_wrong_clears_it(team):
     raised = {name: flagged(name) for name in ("rolled back", "confirmed", "wrong")}
     team.index(*(record for both in raised.values() for record in both))
     team.act("confirm", "confirmed")
-    team.index(*(retracted(team, both[1], name == "wrong") for name, both in raised.items()))
+    clear_session(team.ledger, team.catalog, raised["wrong"][1].id, "second", "why")
+    team.index(*(retraction(both[1], "second", "why", now(), False) for both in raised.values()))
     states = {name: team.case(name).state for name in raised}
     assert states == {"rolled back": "lapsed", "confirmed": "open", "wrong": "cleared"}
     (cleared,) = (each for each in team.published() if each.action == "cleared")
@@ -177,7 +175,7 @@ def test_forgetting_deletes_a_case_for_good_and_only_undecided_ones_expire(any_t
     team.index(*flagged("gone"), *flagged("decided"), *flagged("old"))
     team.act("confirm", "gone", "decided")
     order = records.Erasure(number=1, player=records.player_hash("gone"), time=time.time())
-    erase(team.database, [order], [team.stage])
+    erase(team.database, [order])
     with team.database.write() as db:
         db.exec_driver_sql("DELETE FROM case_position")
     team.ledger.close()

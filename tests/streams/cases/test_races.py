@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from streams.kafka.transactions import Writer
 from streams.patterns.publisher import StaleError
 from tests.streams.cases.team import flagged, team_of
 
@@ -15,14 +16,14 @@ REVIEWER = """
 import sys
 from streams.cases.changes import Subject
 from streams.cases.decisions import act
-from streams.cases.ledger import Ledger
 from streams.history.database import Database
+from streams.indexer.access import new_ledger
 from streams.patterns.catalog import Catalog
 from streams.patterns.publisher import StaleError
 from streams.settings import Connection
 
 broker, prefix, url, verb, name = sys.argv[1:]
-ledger = Ledger(Connection(broker=broker, prefix=prefix), Database(url))
+ledger = new_ledger(Connection(broker=broker, prefix=prefix), Database(url))
 ledger.catch_up()
 print("ready", flush=True)
 input()
@@ -84,14 +85,15 @@ def test_a_writer_that_is_overtaken_before_its_commit_starts_over(rig, tmp_path,
     with team_of(rig, url) as slow, team_of(rig, url) as quick:
         slow.index(*flagged("p"), *flagged("warm"))
         slow.act("claim", "warm")
-        shown, send = slow.case("p"), slow.ledger._send
+        shown, commit = slow.case("p"), Writer.commit
 
-        def overtaken(writer, drafted):
+        def overtaken(writer, write):
+            monkeypatch.setattr(Writer, "commit", commit)
             quick.act("confirm", shown, author="second")
-            return send(writer, drafted)
+            return commit(writer, write)
 
         monkeypatch.setattr("streams.cases.ledger._TURN", threading.RLock())
-        monkeypatch.setattr(slow.ledger, "_send", overtaken)
+        monkeypatch.setattr(Writer, "commit", overtaken)
         with pytest.raises(StaleError, match="confirmed by second"):
             slow.act("clear", shown)
         assert (slow.case("p").state, rig.alerts()) == ("confirmed", [])

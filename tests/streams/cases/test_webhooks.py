@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
@@ -10,9 +10,11 @@ from jsonschema import validate
 from standardwebhooks import Webhook
 
 from detector.errors import TapwatchError
+from streams.base.clock import now
 from streams.cases import webhooks
+from streams.cases.deliveries import DeliveryQueue
 from streams.cases.endpoints import endpoints
-from streams.cases.webhooks import Sender, backlogs, remove_webhook, retry_now, sending
+from streams.cases.webhooks import Sender, backlogs, retry_now, sending
 from streams.commands.asyncapi import documents
 from streams.settings import TeamSettings
 from tests.streams.cases.receiver import NEW, OLD, Receiver, receiving
@@ -32,7 +34,7 @@ class Clocked:
     def __init__(self, team, receiver, **settings):
         settings = TeamSettings(webhook_url=receiver.url, webhook_secret=f"{OLD} {NEW}", **settings)
         self._ahead, self._team, self._receiver = 0, team, receiver
-        self.sender = Sender(team.database, *endpoints(settings), self._clock)
+        self.sender = Sender(team.rig.settings, team.database, *endpoints(settings), self._clock)
 
     def _clock(self):
         return time.time() + self._ahead
@@ -144,7 +146,7 @@ def test_a_sender_logs_an_unexpected_error_and_goes_on(team, receiver, logged, m
     monkeypatch.setattr(webhooks, "_PAUSE_SECONDS", 0)
     (endpoint,) = endpoints(TeamSettings(webhook_url=receiver.url, webhook_secret=NEW))
     faulty = replace(endpoint, payload=lambda change: {"q": "sent"}[change.player])
-    with sending(team.database, [faulty]):
+    with sending(team.rig.settings, team.database, [faulty]):
         team.index(*flagged("p"))
         team.index(*flagged("q"))
         eventually(lambda: receiver.received)
@@ -159,15 +161,16 @@ def test_a_receiver_that_is_down_leaves_a_backlog_that_does_not_show_its_address
     for _ in range(12):
         sender.after(100_000)
     assert (sender.backlog().waiting, sender.backlog().last_error) == (1, "ServerDisconnectedError")
-    with team.database.write() as db:
-        remove_webhook(db, "webhook")
+    with closing(DeliveryQueue(team.rig.settings, team.database, "webhook")) as queue:
+        queue.remove(now())
+    with team.database.read() as db:
         assert backlogs(db) == []
 
 
 def test_in_slack_what_players_and_reviewers_typed_stays_text(team, receiver):
     name = "<!channel> <https://x.invalid|*win*> @here\n:smile:&"
     settings = TeamSettings(slack_url=receiver.url, console_url="https://console.invalid")
-    with sending(team.database, endpoints(settings)):
+    with sending(team.rig.settings, team.database, endpoints(settings)):
         team.index(*flagged(name))
         team.act("claim", name)
         team.act("confirm", name, reason="<@U1> " + "&" * 1900)

@@ -1,4 +1,4 @@
-from streams.console.refreshing import Refreshed
+from streams.console.refresher import Refreshed
 from tests.streams.rig import eventually
 
 

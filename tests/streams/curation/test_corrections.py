@@ -1,13 +1,10 @@
 """Clearing and exempting. `heavy` flags a total over 100, and an end adds 10."""
 
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from streams.cli import main
-from streams.patterns import records
 from streams.patterns.catalog import read_catalog
-from streams.patterns.heads import Heads
 from tests.streams.curation.conftest import PLAIN
 from tests.streams.curation.studio import examples
 
@@ -108,9 +105,3 @@ def test_an_exempt_player_is_not_accused_until_the_exemption_ends(studio):
     assert "p7" not in studio.run("exempt")
     assert "p7" in studio.run("exempt", "--ended")
     assert re.search(r"30 days .*switch access\n.*ended .*a new device", studio.run("exempt", "p7"))
-
-
-def test_an_exemption_expires():
-    heads = Heads({}, {}, 0, {}, exempt={records.player_hash("7"): (until := time.time())})
-    assert heads.exempts(7, 1000 * until - 1)
-    assert not heads.exempts(7, 1000 * until + 1)

@@ -66,7 +66,7 @@ def test_a_forgotten_player_is_in_nothing_that_a_command_reads(request, kind):
     studio.crowd("other", 6, 1)
     studio.play("gone-alerted", 200, player="gone", end=True)
     alert = studio.id_of("gone-alerted")
-    assert ("deleted from the history" in studio.run("forget", "gone")) == (kind == "indexed")
+    assert "deleted from the history" in studio.run("forget", "gone")
     assert "gone" not in studio.run("discover", "--live", "--members")
     assert "gone" not in studio.run("reference", "--live", "--members")
     assert "gone" not in studio.run("players")

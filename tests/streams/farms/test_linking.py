@@ -4,10 +4,11 @@ import sqlalchemy as sa
 
 from replay.data import repetition
 from replay.data.playbacks import cut, in_turn
+from streams.erasure.history import erase
 from streams.farms import index, queries, tables
 from streams.farms.metrics import OUTCOMES
 from streams.history.queries import History, Where
-from streams.history.retention import erase, prune
+from streams.history.retention import prune
 from streams.indexer.farm_stage import Farms
 from streams.lanes import Lane
 from streams.patterns import records
@@ -124,7 +125,7 @@ def test_a_session_that_has_its_alert_is_linked_and_gets_no_second(quick_game):
     game.play("looped", game.copy(recording), 1, alerted=("recording",))
     game.play("macro", game.copy(recording), 2, alerted=("tap-macro",))
     game.play("tried", game.copy(recording), 3, alerted=("trial/new",))
-    game.index(alert("wronged", "anomaly"), alert("wronged", "anomaly", kind="retraction"))
+    game.index(alert("wronged", "anomaly"), alert("wronged", "anomaly", kind="retraction", time=1))
     game.play("wronged", game.copy(recording), 4, alerted=("anomaly",))
     assert game.accused() == ["tried", "wronged"]
     assert len(game.farms()[0].members) == 5
@@ -147,7 +148,10 @@ def test_exemptions_clearings_and_removal_are_obeyed(quick_game):
     game.play("cleared", game.copy(recording), 2)
     publish("touches/pattern/recording", records.Pointer(version=0, state="removed"))
     game.play("unwatched", game.copy(recording), 3)
-    assert [(each.session, each.shadow) for each in game.alerts()] == [("exempt", "exempt")]
+    assert [(each.session, each.shadow) for each in game.alerts()] == [
+        ("exempt", "exempt"),
+        ("cleared", "exempt"),
+    ]
 
 
 def test_a_forgotten_player_leaves_the_index_the_farm_and_other_players_evidence(game):
@@ -157,7 +161,7 @@ def test_a_forgotten_player_leaves_the_index_the_farm_and_other_players_evidence
     game.play("open", copy := game.copy(recording), 2, ended=False)
     game.index(*game.alerts())
     order = records.Erasure(number=1, player=records.player_hash("player-author"), time=NOW / 1000)
-    erase(game.database, [order], [Farms(Connection())])
+    erase(game.database, [order])
     game.play("open", copy, 2, last=11)
     assert [each.player for each in game.farms()[0].members] == ["player-ended", "player-open"]
     assert rows(game, tables.stroke_logs) == 2

@@ -1,25 +1,30 @@
-"""Records that the database decides on reach their topics once. These need Apache Kafka."""
+"""Alerts that the database decides on reach their topics once. These need Apache Kafka."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from streams.history.retention import erase
+from streams.erasure.history import erase
 from streams.indexer import outbox
-from streams.indexer.outbox import Relay, flush, put, raise_alerts
-from streams.kafka.transactions import Record, Writer
+from streams.indexer.outbox import Relay, raise_alerts
+from streams.kafka.transactions import Writer
 from streams.patterns.records import Erasure, player_hash
 from tests.streams.history.records import alert, index
 
 
 def queue(database, rig, numbers):
     with database.write() as db:
-        put(db, [Record(rig.topics.rejects, b"key", b"%d" % number) for number in numbers])
+        raise_alerts(db, rig.topics, [(b"key", alert(str(number))) for number in numbers])
 
 
 def published(rig):
-    return [int(message.value()) for message in rig.read(rig.topics.rejects)]
+    return [int(each.session) for each in rig.alerts()]
+
+
+def flush(database, settings):
+    with closing(Relay(database, settings, [])) as relay:
+        relay.flush()
 
 
 @pytest.mark.parametrize("committed", [False, True])
@@ -63,8 +68,8 @@ def test_an_alert_is_raised_once_and_not_for_a_player_who_is_forgotten_meanwhile
 
     index(database, alert("by a worker"))
     assert raising("by a worker", "new", "new", "gone") == ["new", "gone"]
-    erase(database, [Erasure(number=1, player=player_hash("player-gone"), time=1e10)], [])
-    with closing(Relay(database, rig.settings)) as relay:
+    erase(database, [Erasure(number=1, player=player_hash("player-gone"), time=1e10)])
+    with closing(Relay(database, rig.settings, [])) as relay:
         assert (relay.send(), relay.send()) == (1, 0)
     assert raising("new") == []
     assert rig.alerts() == [alert("new")]

@@ -20,7 +20,7 @@ from tests.streams.rig import eventually, get
 DYING = """
 import os, sys
 from streams.cli import main
-from streams.indexer import feed, loop
+from streams.indexer import batches, feed
 
 def die(*_):
     os.kill(os.getpid(), 9)
@@ -32,7 +32,7 @@ def store(*arguments):
         feed.Feed.report = die
     return batch
 
-real, loop.store, feed._AT_ONCE = loop.store, store, 7
+real, batches.store, feed._AT_ONCE = batches.store, store, 7
 main(sys.argv[2:])
 """
 

@@ -6,9 +6,10 @@ import pytest
 import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
+from streams.erasure.history import erase
 from streams.history import retention, tables
 from streams.history.queries import History, Where
-from streams.history.retention import erase, keep_for, prune
+from streams.history.retention import keep_for, prune
 from streams.history.stages import Stage
 from streams.lanes import Lane
 from streams.patterns.records import Erasure, player_hash
@@ -123,16 +124,11 @@ def test_a_stage_that_fails_takes_the_batch_with_it(database, history):
 
 
 def test_a_forgotten_player_is_gone_and_is_not_written_again(database, history):
-    class Noting(Stage):
-        def forget(self, db, owner, before):
-            calls.append((owner, before))
-
-    secret, calls = b"points that only this player made", []
+    secret = b"points that only this player made"
     theirs = [summary("a", player="ann", excerpt=secret), alert("a", player="ann")]
     index(database, *theirs, alert("a", "early", player=None), summary("b"), alert("b"))
     for expected in (1, 0):
-        assert erase(database, [order("ann")], [Noting(None)]) == expected
-    assert calls == [(player_hash("ann"), NOW)]
+        assert erase(database, [order("ann")]) == expected
     index(database, *theirs)
     assert names(history) == [each.alert.session for each in history.alerts()] == ["b"]
     assert rows(database, tables.excerpts) == rows(database, tables.evidence) == 1
@@ -143,15 +139,15 @@ def test_a_forgotten_player_is_gone_and_is_not_written_again(database, history):
 def test_what_a_forgotten_player_plays_later_is_kept_until_they_are_forgotten_again(
     database, history
 ):
-    erase(database, [order("ann")], [])
+    erase(database, [order("ann")])
     index(database, summary("later", player="ann", time=NOW + DAY))
     assert names(history) == ["later"]
-    erase(database, [order("ann", NOW + DAY), order("ann")], [])
+    erase(database, [order("ann", NOW + DAY), order("ann")])
     assert names(history) == []
 
 
 def test_a_session_that_names_its_forgotten_player_late_is_deleted(database, history):
-    erase(database, [order("ann")], [])
+    erase(database, [order("ann")])
     index(database, summary(player=None, last=1, ended=False))
     index(database, summary(player="ann", last=2))
     assert names(history) == []

@@ -1,16 +1,15 @@
-"""Stored alerts, as the console lists and opens them."""
+"""Filtering, searching and paging the stored alerts."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
 from streams.alerts.findings import Finding
 from streams.cases.pages import SIZE, Page, page_of_query
 from streams.cases.queue import names_like
-from streams.history.queries import stored_alert
-from streams.history.tables import alerts, evidence
+from streams.history.findings import find, with_evidence
+from streams.history.tables import LIVE, alerts
 from streams.lanes import Lane
 from streams.patterns.records import player_hash
 
@@ -40,40 +39,20 @@ def list_alerts(
     if wanted.search.strip():
         query = query.where(_matching(db, wanted.search))
     page = page_of_query(db, query, list(key), lambda row: int(row.number), cursor, size)
-    found = load(db, page.rows, trajectories=False)
-    return Page([found[number] for number in page.rows], page.next, page.previous)
-
-
-def load(
-    db: sa.Connection, numbers: Collection[int], trajectories: bool = True
-) -> dict[int, Finding]:
-    rows = db.execute(sa.select(evidence).where(evidence.c.number.in_(numbers)))
-    return {row.number: _finding(row, trajectories) for row in rows}
-
-
-def find(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Finding]:
-    """The oldest first."""
-    query = sa.select(evidence).join_from(alerts, evidence).where(condition)
-    return [_finding(row, True) for row in db.execute(query.order_by(alerts.c.time))]
-
-
-def _finding(row: sa.Row[*tuple[Any, ...]], trajectory: bool) -> Finding:
-    alert, retraction = stored_alert(row.alert, row.retraction, trajectory)
-    finding = Finding.of(alert, trajectory)
-    finding.retraction = retraction
-    return finding
+    found = with_evidence(db, find(db, alerts.c.number.in_(page.rows))[::-1], trajectories=False)
+    return Page(found, page.next, page.previous)
 
 
 def _conditions(wanted: AlertFilter) -> list[sa.ColumnElement[bool]]:
     shadow, retracted = alerts.c.shadow.is_not(None), alerts.c.retracted.is_not(None)
-    by_status = {
+    by_status: dict[Status | None, list[sa.ColumnElement[bool]]] = {
         None: [~shadow],
-        "standing": [~shadow, ~retracted],
+        "standing": [LIVE],
         "retracted": [retracted],
         "shadow": [shadow],
         "any": [],
     }
-    found: list[sa.ColumnElement[bool]] = list(by_status[wanted.status])
+    found = by_status[wanted.status]
     if wanted.pattern:
         # An expression keeps the planner to the index that holds the other filters too.
         found.append(alerts.c.pattern + "" == wanted.pattern)
