@@ -107,6 +107,8 @@ UNJUDGED = {
 class ReferenceFacts(TypedDict):
     sessions: int
     players: int
+    fitted: bool
+    """False where publishing it again would fit the detector to the game."""
     set_aside: int
     """Sessions that looked like machines, and are not among `sessions`."""
     members: list[Member]

@@ -55,6 +55,7 @@ class AvatarScorer:
         return ReferenceFacts(
             sessions=len(reference.players),
             players=len(np.unique(reference.players)),
+            fitted=True,
             set_aside=0,
             members=list(reference.members),
             suspects=[],

@@ -108,6 +108,7 @@ class TouchScorer:
         return ReferenceFacts(
             sessions=len(reference.humans),
             players=len(np.unique(reference.players)),
+            fitted=reference.classifier is not None,
             set_aside=reference.set_aside,
             members=list(reference.members),
             suspects=list(reference.suspects),

@@ -43,9 +43,10 @@ def open_publisher(connection: Connection | None, lane: Lane, newest: bool = Fal
     """With the model that the workers use, or else with the `newest`."""
     connection = (connection or Connection()).for_lane(lane)
     catalog = Catalog() if newest else read_catalog(connection)
-    if is_outdated(connection, catalog):
+    publisher = Publisher(connection, load_scorer(connection, catalog))
+    if not newest and is_outdated(connection, publisher.fitter):
         print(f"tapwatch: note: {OUTDATED}", file=sys.stderr)
-    return Publisher(connection, load_scorer(connection, catalog))
+    return publisher
 
 
 @contextmanager

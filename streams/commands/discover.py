@@ -164,7 +164,7 @@ def _reference(scorer: AnyScorer, connection: Connection, files: Sequence[Path])
         return None
     if any(each.label == HUMAN for each in read_files(files)):
         humans = (each for each in read_files(files) if each.label == HUMAN)
-        return scorer.open_reference(scorer.encode_reference(humans))
+        return scorer.open_reference(scorer.encode_reference(humans, fitted=False))
     return Fitter(scorer, read_catalog(connection), connection.lane).reference()[1]
 
 

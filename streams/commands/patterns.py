@@ -12,7 +12,7 @@ from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, lane_of_pattern, open_publisher, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
-from streams.curation import publication
+from streams.curation import publication, relatives
 from streams.curation.references import publish_reference
 from streams.curation.rollback import retract_version, roll_back
 from streams.curation.traffic import find_examples
@@ -43,6 +43,7 @@ def add(
     player: Names = None,
     lane: Lane | None = None,
     shadow: Flag = False,
+    gather: bool = True,
     change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
@@ -64,6 +65,8 @@ def add(
         For --session and --player, where both lanes have them.
     shadow
         Send its alerts to the shadow topic until it is promoted. A live version stays live.
+    gather
+        With fewer than eight examples, take in other users of the same cheat from the history.
     """
     connection = connection or Connection()
     check_name(name)
@@ -87,8 +90,12 @@ def add(
         elif labels[HUMAN]:
             humans = (each for each in read_files(files) if each.label == HUMAN)
             say(*publish_reference(editor, humans, change.options).lines)
-        draft = editor.publisher.draft(name, [e[0] for e in examples], [e[1] for e in examples])
-        say(*publication.publish(editor, draft, change.options, shadow).lines)
+        plays, owners = [play for play, _ in examples], [owner for _, owner in examples]
+        taken = relatives.gather(editor, plays, owners) if gather else []
+        draft = editor.publisher.draft(
+            name, plays + [each.play for each in taken], owners + [each.account for each in taken]
+        )
+        say(*publication.publish(editor, draft, change.options, shadow, taken).lines)
 
 
 @app.command(name="list")

@@ -1,5 +1,6 @@
 """`tapwatch reference`."""
 
+from math import ceil
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,9 @@ from streams.curation.wording import listed, members_named
 from streams.lanes import Lane
 from streams.settings import Connection
 
+_WHOLE_SHARE = 0.4
+"""Of the sessions that are drawn, these come with all their points, which the fit needs."""
+
 
 def reference(
     *files: Path,
@@ -36,7 +40,7 @@ def reference(
     change: Change = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
-    """Publish a game's reference: the ordinary play that every head is fitted against.
+    """Publish a game's reference, which is its ordinary play, and fit the detector to it.
 
     Parameters
     ----------
@@ -52,7 +56,7 @@ def reference(
     sessions
         With --live, the most sessions to draw.
     messages
-        With --live and no history, how many of the latest messages to draw them from.
+        With --live, how many of the input topic's latest messages to read.
     members
         List every session that it holds or leaves out. Alone, list the reference in force.
     rollback
@@ -72,7 +76,8 @@ def reference(
         if rollback:
             return say(*roll_back_reference(editor, change.options).lines)
         if live:
-            drawn = editor.known.traffic.recent(sessions, segment or (), messages)
+            whole = ceil(_WHOLE_SHARE * sessions) if lane is Lane.TOUCHES else 0
+            drawn = editor.known.traffic.recent(sessions, segment or (), messages, whole)
             return _publish_drawn(editor, drawn, excluded, change, members)
         if not files:
             return _list_in_force(editor)
@@ -81,7 +86,7 @@ def reference(
             for each in read_files(files)
             if each.label in (HUMAN, None) and excluded.isdisjoint([each.player, each.session])
         )
-        outcome = publish_reference(editor, humans, change.options)
+        outcome = publish_reference(editor, humans, change.options, excluded)
         _list(outcome.members, members)
         return say(*outcome.lines)
 
@@ -100,7 +105,7 @@ def _publish_drawn(
         say(f"Excluded, but not among those drawn{listed(sorted(unknown))}")
     if not humans:
         raise TapwatchError("every session that was drawn has been left out")
-    outcome = publish_reference(editor, humans, change.options, left_out)
+    outcome = publish_reference(editor, humans, change.options, excluded, left_out)
     _list(outcome.members, listing)
     say(*outcome.lines)
 

@@ -36,8 +36,6 @@ class Report:
     surprise: str | None = None
     unread: str | None = None
     """The objection that nothing could be checked, with the cause."""
-    unfit: list[str] = field(default_factory=list)
-    """The objection that a pattern misses its own examples, which holds in shadow too."""
     weakened: list[str] = field(default_factory=list)
     """The known cheats that some head would stop flagging, even if another still does."""
 
@@ -156,8 +154,7 @@ def _own_examples(
     (name,), examples = head, [[records.unpack_example(fitter.catalog.blobs[n])] for n in blobs]
     flags = rejudge(fitter.scorer, examples, head, share)
     if 2 * (passed := flags.by(name).sum()) < (judged := flags.judged.sum()):
-        report.unfit = [f"{name} would catch only {passed} of its own {judged} examples"]
-        report.objections += report.unfit
+        report.objections.append(f"{name} would catch only {passed} of its own {judged} examples")
 
 
 def _recent(

@@ -72,7 +72,7 @@ def _learn(editor: Editor, edit: Edit, wrong: Sequence[Finding], force: bool) ->
 
 def _ignored(fitter: Fitter, name: str, version: int) -> int:
     """How many of a version's negatives are too like its examples to be told from them."""
-    head, reference = fitter.version(name, version), fitter.reference()[1]
+    head, reference = fitter.version(name, version, weak=True), fitter.reference()[1]
     return fitter.scorer.describe_head(head, reference, DEFAULT_BUDGET)["negatives_ignored"]
 
 

@@ -33,7 +33,8 @@ def dense_groups(
         return []
     if reference is None:
         with suppress(RefusedError):
-            reference = scorer.open_reference(scorer.encode_reference(map(as_human, sessions)))
+            encoded = scorer.encode_reference(map(as_human, sessions), fitted=False)
+            reference = scorer.open_reference(encoded)
     clusters = group(sessions, scorer.locate([each.play for each in sessions], reference))
     minorities = [each for each in clusters if 2 * len(each) <= len(sessions)]
     found = (_confirmed(scorer, reference, each, budget) for each in minorities[:_MOST_TRIED])

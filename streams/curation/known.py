@@ -8,9 +8,10 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from detector.core.sketches import Play
+from detector.core.sketches import Play, points_of
 from streams.alerts.findings import Finding
 from streams.cases.tables import cases, decided_alerts
+from streams.curation.input_tail import Seen
 from streams.curation.traffic import Traffic
 from streams.history.findings import find, with_evidence
 from streams.history.location import open_database
@@ -85,6 +86,17 @@ class Known:
     def with_evidence(self, findings: Sequence[Finding]) -> list[Finding]:
         with open_database(self.connection) as database, database.read() as db:
             return with_evidence(db, findings)
+
+    def cleared_sessions(self, most: int) -> list[Seen]:
+        """The latest that drew a false alert, each with the most points that are left of it."""
+        findings = {each.alert.session: each for each in self.findings if each.cleared}
+        latest = list(findings.values())[-most:]
+        plays = self.plays(latest) if latest else {}
+        return [
+            Seen(a.session, a.player, a.segment, a.time, max(some, key=lambda p: len(points_of(p))))
+            for a in (each.alert for each in latest)
+            if (some := plays[a.session])
+        ]
 
     def samples(self) -> list[Sample]:
         return [*self._stored(), *self._alerted(), *self._cleared_players, *self._recent]

@@ -1,28 +1,47 @@
 """Publishing, promoting, removing and restoring a pattern."""
 
+from collections.abc import Sequence
+
+from detector.core.references import Member
 from streams.base.logs import log
+from streams.curation.check import Report
 from streams.curation.editor import Editor, Options, Outcome
-from streams.curation.wording import describe_draft, version_name
+from streams.curation.input_tail import Seen
+from streams.curation.wording import describe_draft, listed, members_named, version_name
 from streams.patterns import versions
 from streams.patterns.edit import Edit
 from streams.patterns.publisher import Publisher
 from streams.patterns.versions import Draft
 
 
-def publish(editor: Editor, draft: Draft, options: Options, shadow: bool = False) -> Outcome:
-    """A pattern that would flag a surprising share of players goes to shadow, unless forced."""
+def publish(
+    editor: Editor,
+    draft: Draft,
+    options: Options,
+    shadow: bool = False,
+    relatives: Sequence[Seen] = (),
+) -> Outcome:
+    """A pattern that would flag a surprising share of players goes to shadow, unless forced.
+
+    `relatives` are those of its examples that were gathered from the history.
+    """
     name, facts = draft.name, describe_draft(editor.publisher, draft, editor.budget)
+    if taken := members_named(Member(each.session, each.account) for each in relatives):
+        said = f"Taken in from the history, as the same cheat{listed(taken, len(taken))}"
+        facts.insert(0, said)
 
     def plan(edit: Edit) -> Outcome:
-        pointer, version = edit.fitter.pointer(name), versions.publish(edit, draft)
-        report = editor.check(edit, pattern=name)
+        pointer, weak = edit.fitter.pointer(name), shadow and draft.weakness
+        version = versions.publish(edit, draft, shadow=bool(weak))
+        report = Report() if weak else editor.check(edit, pattern=name)
         diverted = bool(report.surprise and not (shadow or options.force))
         outcome = Outcome([*facts], version=version, shadow=shadow or diverted)
-        if outcome.shadow:  # It accuses nobody there, and the live version goes on catching.
+        if weak:
+            outcome.findings.append(f"It cannot go live, as {weak}.")
+        elif outcome.shadow:  # It accuses nobody there, and the live version goes on catching.
             edit.clear()
             versions.publish(edit, draft, shadow=True)
             outcome.findings += ["If it were live:", *(f"  {line}" for line in report.lines)]
-            outcome.objections += report.unfit
         else:
             outcome.take(report)
         where, count = " in shadow" if outcome.shadow else "", len(draft.manifest.blobs)

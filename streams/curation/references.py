@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from detector.core.references import MOST_SESSIONS, Human
 from detector.core.sketches import Sketch
+from detector.errors import TapwatchError
 from detector.points import Recording
 from streams.curation.check import heads_of
 from streams.curation.editor import Editor, Options, Outcome
@@ -21,22 +22,30 @@ from streams.patterns.scorers import fitter_in_force
 
 LEAST_SHARE = 0.5
 """A reference that has under this share of the sessions of the one before is refused."""
+_MOST_CLEARED = 100
 LeftOut = Mapping[str, Sequence[Seen]]
 """Sessions by the cause, in words."""
 
 
 def publish_reference(
-    editor: Editor, humans: Iterable[Human], options: Options, left_out: LeftOut | None = None
+    editor: Editor,
+    humans: Iterable[Human],
+    options: Options,
+    excluded: Collection[str] = (),
+    left_out: LeftOut | None = None,
 ) -> Outcome:
-    publisher, given = editor.publisher, 0
+    """The sessions that reviewers have cleared join the `humans`, unless they are `excluded`."""
+    publisher, cleared, given = editor.publisher, _cleared(editor, excluded), 0
 
-    def counted() -> Iterator[Human]:
+    def everyone() -> Iterator[Human]:
         nonlocal given
+        yield from cleared.values()
         for each in humans:
             given += 1
-            yield each
+            if each.session not in cleared:
+                yield each
 
-    encoded = publisher.encode_reference(counted())
+    encoded = publisher.encode_reference(everyone(), cleared.keys())
 
     def plan(edit: Edit) -> Outcome:
         version = versions.publish_reference(edit, encoded)
@@ -44,6 +53,8 @@ def publish_reference(
         said = f"Published the reference, version {version}, from {given:,} human sessions."
         outcome = Outcome(describe_reference(facts), done=[said], version=version)
         outcome.members = facts["members"]
+        if cleared:
+            outcome.findings.append(f"It learns from {len(cleared):,} sessions that were cleared.")
         old = min(_size(fitter_in_force(publisher.connection, edit.fitter)), MOST_SESSIONS)
         if (size := facts["sessions"]) < LEAST_SHARE * old:
             causes = [f"{len(some):,} as {cause}" for cause, some in (left_out or {}).items()]
@@ -89,6 +100,16 @@ def as_human(seen: Seen) -> Human:
     if isinstance(seen.play, Sketch):
         return replace(seen.play, session=seen.session, player=seen.account)
     return Recording(seen.session, seen.account, None, seen.play)
+
+
+def _cleared(editor: Editor, excluded: Collection[str]) -> dict[str, Human]:
+    """The latest, by session. They are vetted as live ones are, so a plain machine stays out."""
+    try:
+        seen = editor.known.cleared_sessions(_MOST_CLEARED)
+        humans = choose_members(editor, seen, excluded)[0] if seen else []
+    except TapwatchError:  # The check reports that the alerts cannot be read.
+        return {}
+    return {each.session: each for each in humans}
 
 
 def _size(fitter: Fitter) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from heapq import nlargest
 
+from detector.core.sketches import points_of
 from detector.errors import TapwatchError
 from streams.curation.input_tail import Seen, lot, read_sessions
 from streams.history.database import chunks
@@ -32,23 +33,31 @@ class Traffic:
         self.notes: set[str] = set()
 
     def recent(
-        self, most: int, segments: Collection[str] = (), messages: int = MESSAGES
+        self, most: int, segments: Collection[str] = (), messages: int = MESSAGES, whole: int = 0
     ) -> list[Seen]:
-        """Up to `most` sessions. If the history has fewer, the topic's last `messages` add more."""
-        since = int(1000 * time.time()) - RECENT_MS
+        """Up to `most` sessions. If the history has fewer, the topic's last `messages` add more.
+
+        The history keeps few points, so `whole` sessions come from the topic in any case.
+        """
+        since, topic = int(1000 * time.time()) - RECENT_MS, self._connection.input_topic
         where = Where(lane=self._connection.lane, since=since, judged=True)
         wheres = [replace(where, segment=segment) for segment in segments] or [where]
         found, foreign = self._stored(wheres, most)
-        self.source = "the history" if found else self._connection.input_topic
-        stored = {each.session for each in found}
+        self.source = f"the history{f' and {topic}' * bool(whole)}" if found else topic
+        stored = {each.session: each for each in found}
 
         def unwanted(session: str, _player: str | None, segment: str | None) -> bool:
-            return session in stored or (bool(segments) and segment not in (None, *segments))
+            known = session in stored and not whole
+            return known or (bool(segments) and segment not in (None, *segments))
 
-        if len(found) < most:
-            read = read_sessions(self._connection, most - len(found), messages, unwanted)
-            found += [each for each in read if not segments or each.segment in segments]
-        return self._remembered(found, foreign)[:most]
+        wanted = max(most - len(found), whole) if messages else 0
+        read = read_sessions(self._connection, wanted, messages, unwanted) if wanted else []
+        read = [
+            _fuller(stored.pop(each.session, each), each)
+            for each in read
+            if not segments or each.segment in segments
+        ]
+        return self._remembered([*read, *stored.values()], foreign)[:most]
 
     def find(
         self,
@@ -72,7 +81,7 @@ class Traffic:
         def unwanted(session: str, player: str | None, _segment: str | None) -> bool:
             return session in stored or (session not in missing and player not in players)
 
-        if missing or players:
+        if messages and (missing or players):
             only = None if players else missing
             found += read_sessions(self._connection, most, messages, unwanted, only)
         return self._remembered(found, foreign)
@@ -96,6 +105,12 @@ class Traffic:
         names = {each.session for each in found}
         both = [*found, *(each for each in foreign if each.session not in names)]
         return [each for each in both if not self._catalog.forgot(each.account, each.time)]
+
+
+def _fuller(stored: Seen, read: Seen) -> Seen:
+    """The topic may hold only the very end of a session, which is less than its excerpt."""
+    more = len(points_of(read.play)) >= len(points_of(stored.play))
+    return replace(stored, play=read.play) if more else stored
 
 
 def find_examples(

@@ -69,17 +69,28 @@ class Fitter:
             " publish one with `tapwatch reference`"
         )
 
-    def fit(self, name: str, examples: list[bytes], negatives: list[bytes], reference: Any) -> Any:
+    def fit(
+        self,
+        name: str,
+        examples: list[bytes],
+        negatives: list[bytes],
+        reference: Any,
+        weak: bool = False,
+    ) -> Any:
         """With no examples, the shipped head of this name. Raises TapwatchError."""
         honest = [records.unpack_example(blob) for blob in negatives]
         if examples:
-            return self.scorer.fit(list(map(records.unpack_example, examples)), reference, honest)
+            plays = list(map(records.unpack_example, examples))
+            return self.scorer.fit(plays, reference, honest, weak=weak)
         if (head := self.scorer.shipped_heads(reference, {name: honest}).get(name)) is None:
             raise RefusedError("it has no examples")
         return head
 
-    def version(self, name: str, version: int) -> Any:
-        """The head of one version of a pattern, in force or not. Raises TapwatchError."""
+    def version(self, name: str, version: int, weak: bool = False) -> Any:
+        """The head of one version of a pattern, in force or not. Raises TapwatchError.
+
+        With `weak`, as in shadow, examples that look like ordinary play are not refused.
+        """
         reference = self.reference()[1]
         if version == SHIPPED:
             if name not in (shipped := self.shipped()):
@@ -87,8 +98,8 @@ class Fitter:
             return shipped[name]
         path = records.patterns(self.lane) + name
         contents = self.catalog.contents(path, version)
-        key = (path, version, *map(len, contents))  # Forgetting shortens a version.
-        return self._against(reference, key, lambda: self.fit(name, *contents, reference))
+        key = (path, version, weak, *map(len, contents))  # Forgetting shortens a version.
+        return self._against(reference, key, lambda: self.fit(name, *contents, reference, weak))
 
     def heads(self) -> Heads:
         """Raises NoReferenceError."""
@@ -101,7 +112,8 @@ class Fitter:
                 chosen.pop(name, None)
             elif found := self._first(path, pointer.candidates, make):
                 chosen[name] = found
-            if pointer.trial is not None and (found := self._first(path, [pointer.trial], make)):
+            trials = [] if pointer.trial is None else [pointer.trial]
+            if found := self._first(path, trials, partial(make, weak=True)):
                 chosen[join_label("trial", name)] = found
         heads = {name: head for name, (_, head) in chosen.items()}
         deciles = {name: self.scorer.upper_decile(head) for name, head in heads.items() if basis}

@@ -1,14 +1,15 @@
 """Writing to the pattern topic."""
 
 import getpass
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import zip_longest
 from typing import Self, TypeVar
 
 from detector.core.references import Human
 from detector.core.sketches import Play
-from detector.errors import TapwatchError
+from detector.errors import RefusedError, TapwatchError
 from streams.kafka.clients import explained
 from streams.kafka.fencing import Proposal, SoleWriter
 from streams.kafka.lookup import require_pattern_topic
@@ -74,8 +75,8 @@ class Publisher:
 
         return publish_checked(self, self.draft(name, examples), reason)
 
-    def encode_reference(self, humans: Iterable[Human]) -> bytes:
-        encoded = self.scorer.encode_reference(humans)
+    def encode_reference(self, humans: Iterable[Human], cleared: Collection[str] = ()) -> bytes:
+        encoded = self.scorer.encode_reference(humans, cleared)
         self.scorer.open_reference(encoded)  # An unusable one would keep workers unready.
         return encoded
 
@@ -97,9 +98,13 @@ class Publisher:
         }
         negatives = tuple(each for each in old.negatives if each not in names)
         honest = [self.catalog.blobs[each] for each in negatives if each in self.catalog.blobs]
-        head = self.fitter.fit(name, blobs, honest, self.fitter.reference()[1])
+        fit = partial(self.fitter.fit, name, blobs, honest, self.fitter.reference()[1])
+        try:
+            head, weakness = fit(), None
+        except RefusedError as error:
+            head, weakness = fit(weak=True), str(error)
         manifest = Manifest(blobs=names, negatives=negatives, owners=old.owners | owners)
-        return Draft(name, manifest, dict(zip(names, blobs, strict=True)), head)
+        return Draft(name, manifest, dict(zip(names, blobs, strict=True)), head, weakness)
 
     def commit(
         self, plan: Callable[[Edit], T], reason: str = "", expect: Mapping[str, str] | None = None

@@ -8,12 +8,13 @@ from detector.touch.packaged import PACKAGED
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
-from streams.patterns.fitter import Fitter
-from streams.patterns.heads import AnyScorer
+from streams.patterns.fitter import Fitter, NoReferenceError
+from streams.patterns.heads import SHIPPED, AnyScorer
 from streams.settings import Connection
 
 OUTDATED = (
-    "the game's reference belongs to an earlier model; `tapwatch reference` moves it to the new one"
+    "the game's reference is from an earlier release; `tapwatch reference` would fit the detector"
+    " to this game, which catches more cheats and tolerates more kinds of honest play"
 )
 
 
@@ -29,8 +30,15 @@ def packaged_model(connection: Connection, catalog: Catalog) -> str | None:
     return next(usable, next(iter(PACKAGED)))
 
 
-def is_outdated(connection: Connection, catalog: Catalog) -> bool:
-    return packaged_model(connection, catalog) not in (None, next(iter(PACKAGED)))
+def is_outdated(connection: Connection, fitter: Fitter) -> bool:
+    """Whether the game's reference belongs to an earlier model, or was never fitted."""
+    if packaged_model(connection, fitter.catalog) not in (None, next(iter(PACKAGED))):
+        return True
+    try:
+        version, reference = fitter.reference()
+    except NoReferenceError:
+        return False
+    return version != SHIPPED and not fitter.scorer.describe_reference(reference)["fitted"]
 
 
 def load_scorer(connection: Connection, catalog: Catalog | None = None) -> AnyScorer:

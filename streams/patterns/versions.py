@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from detector.errors import TapwatchError
+from detector.errors import RefusedError, TapwatchError
 from streams.patterns import records
 from streams.patterns.catalog import Catalog
 from streams.patterns.edit import Edit
@@ -20,11 +20,8 @@ class Draft:
     manifest: Manifest
     blobs: dict[str, bytes]
     head: Any
-
-    @property
-    def digest(self) -> str:
-        """Two drafts have the same digest only if their names and examples are the same."""
-        return records.digest("/".join([self.name, *self.manifest.blobs]).encode())[:16]
+    weakness: str | None = None
+    """Why it may only be tried in shadow."""
 
 
 def pointer_of(edit: Edit, name: str) -> Pointer:
@@ -35,6 +32,8 @@ def pointer_of(edit: Edit, name: str) -> Pointer:
 
 def publish(edit: Edit, draft: Draft, shadow: bool = False) -> int:
     """In shadow, any live version stays in force beside the new one. A live one ends any trial."""
+    if draft.weakness and not shadow:
+        raise RefusedError(f"{draft.weakness}; such a pattern can only be tried in shadow")
     path, pointer = edit.patterns + draft.name, edit.fitter.pointer(draft.name)
     edit.store(draft.blobs)
     version = edit.add_version(path, draft.manifest)
@@ -93,7 +92,7 @@ def restore(edit: Edit, name: str, shadow: bool) -> tuple[int, bool]:
         raise TapwatchError(
             f"{name} has no {'dropped' if shadow else 'removed'} version to restore"
         )
-    edit.fitter.version(name, pointer.dropped)
+    edit.fitter.version(name, pointer.dropped, weak=True)
     edit.point(path, pointer, trial=pointer.dropped, dropped=pointer.trial)
     edit.note(f"restored version {pointer.dropped} in shadow", path)
     return pointer.dropped, True

@@ -38,11 +38,7 @@ class Reloader:
             fitter = Fitter(self._scorer, follower.catalog, self._connection.lane)
             follower.catch_up()
             self._reload(fitter)
-            if (
-                not self.successor
-                and self._movable
-                and is_outdated(self._connection, follower.catalog)
-            ):
+            if not self.successor and is_outdated(self._connection, fitter):
                 self._log.warning("model is outdated", model=self._scorer.model, cause=OUTDATED)
             while not (stopping.is_set() or self.successor):
                 self._metrics.unreadable.set(follower.catalog.unreadable)

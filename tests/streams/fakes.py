@@ -81,6 +81,7 @@ class AddingScorer:
     """The score is a session's total of x, and `END_BONUS` more at its last look.
 
     A head is a threshold: the first x of the first example. The shipped one, `heavy`, is `LIMIT`.
+    An example whose first x is negative makes a weak pattern.
     """
 
     def __init__(self, model="adder", shipped=True):
@@ -89,7 +90,7 @@ class AddingScorer:
     def new_sessions(self):
         return Totals()
 
-    def encode_reference(self, humans):
+    def encode_reference(self, humans, cleared=(), fitted=True):
         return self.model.encode() + b" " * 1_200_000 * len(list(humans))  # In several chunks.
 
     def open_reference(self, encoded):
@@ -97,9 +98,9 @@ class AddingScorer:
             raise FormatError("another model's reference")
         return self.model
 
-    def fit(self, examples, reference, negatives=()):
+    def fit(self, examples, reference, negatives=(), weak=False):
         first = float(points_of(examples[0])["x"][0])
-        if first < 0 or not (self._shipped or reference):
+        if (first < 0 and not weak) or not (self._shipped or reference):
             raise RefusedError("it would flag everyone")
         return _above(first, negatives)
 
@@ -108,7 +109,8 @@ class AddingScorer:
         return {"heavy": _above(LIMIT, honest)} if self._shipped else {}
 
     def describe_reference(self, reference):
-        return {"sessions": 1, "players": 1, "set_aside": 0, "members": [], "suspects": []}
+        nobody = {"set_aside": 0, "members": [], "suspects": []}
+        return {"sessions": 1, "players": 1, "fitted": True, **nobody}
 
     def describe_head(self, head, reference, budget):
         humans = {"reference_flagged": 0, "highest_human": 1}

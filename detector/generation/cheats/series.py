@@ -58,7 +58,7 @@ def clipped(values: Reals, settings: Rng, rng: Rng) -> Reals:
     """Whatever lies beyond a limit is set to it, or drawn again."""
     low, high = np.quantile(values, [settings.choice([0, 0.2]), settings.uniform(0.45, 0.8)])
     inside = values.clip(low, high)
-    again = rng.uniform(low, high, len(values))
+    again = low + (high - low) * rng.random(len(values))
     return np.where((inside == values) | (settings.random() < 0.4), inside, again)
 
 

@@ -20,8 +20,10 @@ from streams.console.views.context import (
 from streams.curation.discovery import examples_of
 from streams.curation.editor import Editor, Options
 from streams.curation.publication import publish as publish_draft
+from streams.curation.relatives import gather, unprotected
 from streams.history.queries import History
 from streams.patterns.publisher import StaleError
+from streams.patterns.records import digest
 
 routes = Blueprint("clusters", __name__)
 
@@ -80,14 +82,24 @@ def publish() -> Response:
     name, shadow = " ".join(argument("name", default="").split()), step == "shadow"
     with state().publishing(chosen[0].lane, user().name) as publisher:
         examples, players = [f.example() for f in chosen], [f.player or f.session for f in chosen]
-        draft, path = publisher.draft(name, examples, players), publisher.patterns + name
-        editor, pointer = Editor(publisher), publisher.fitter.pointer(name)
-        if step not in ("live", "shadow"):
-            expect = publisher.catalog.stamp(path)
-            outcome = publish_draft(editor, draft, Options("", dry_run=True))
-            values = {"name": name, "pointer": pointer, "tried": draft.digest, "expect": expect}
-            return jsonify(preview=render("tried.html", outcome=outcome, **values))
-        if argument("tried") != draft.digest:
+        editor, path = Editor(publisher), publisher.patterns + name
+        if trying := step not in ("live", "shadow"):
+            taken = gather(editor, examples, players) if argument("gather") else []
+        else:  # The history has grown since, so it takes in those that the preview showed.
+            shown = request.form.getlist("relative")
+            taken = unprotected(editor, editor.known.traffic.find(shown, messages=0))
+        draft = publisher.draft(
+            name, examples + [e.play for e in taken], players + [e.account for e in taken]
+        )
+        parts = name, draft.manifest.blobs[: len(examples)], sorted(e.session for e in taken)
+        tried, pointer = digest(repr(parts).encode())[:16], publisher.fitter.pointer(name)
+        if trying:
+            expect, weak = publisher.catalog.stamp(path), bool(draft.weakness)
+            outcome = publish_draft(editor, draft, Options("", dry_run=True), weak, taken)
+            values = {"name": name, "pointer": pointer, "tried": tried, "expect": expect}
+            preview = render("tried.html", outcome=outcome, relatives=taken, weak=weak, **values)
+            return jsonify(preview=preview)
+        if argument("tried") != tried:
             raise TapwatchError("the name or the examples have changed since; try them again")
         force, expect = bool(argument("force")), expected()
         in_force = pointer.trial is not None or (pointer.live is not None and not shadow)

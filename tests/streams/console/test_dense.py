@@ -1,4 +1,4 @@
-"""A cheat that drew no alert, from its dense group to a live pattern, on simulated play."""
+"""A cheat that drew no alert, from one example of its dense group to a live pattern, on simulated play."""
 
 from functools import partial
 
@@ -26,12 +26,15 @@ def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page):
         open_cluster(studio, page)
         page.get_by_label("Name", exact=True).fill("zigzag")
         page.get_by_label("Reason").fill("it is clockwork")
+        for box in page.locator("[name=example]").all()[1:]:
+            box.uncheck()
         page.get_by_role("button", name="Try it").click()
+        expect(page.locator(".preview")).to_contain_text("as the same cheat: quiet-")
         expect(page.locator(".preview")).to_contain_text("The reference of")
         for box in page.get_by_label("against these objections").all():
             box.check()
         page.get_by_role("button", name="Publish live").click()
-        expect(page.get_by_role("status")).to_contain_text("Published zigzag")
+        expect(page.get_by_role("status")).to_contain_text("version 1, from 13 example")
         in_force(worker, "zigzag", 1)
         send(rig, worker, {"next": zigzag(40)})
     assert [(each.session, each.pattern) for each in rig.alerts()] == [("next", "zigzag")]

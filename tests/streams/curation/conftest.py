@@ -22,8 +22,9 @@ class TellingScorer(AddingScorer):
     Its reference lists its members. A member whose name starts with `odd` makes `heavy` strict.
     """
 
-    def encode_reference(self, humans):
-        return json.dumps(sorted((each.session, each.player) for each in humans)).encode()
+    def encode_reference(self, humans, cleared=(), fitted=True):
+        self.given, self.cleared = list(humans), set(cleared)
+        return json.dumps(sorted((each.session, each.player) for each in self.given)).encode()
 
     def open_reference(self, encoded):
         return [Member(*each) for each in json.loads(encoded)]

@@ -2,7 +2,10 @@
 
 import re
 
+from detector.points import Recording
+from streams.cli import main
 from tests.streams.curation.conftest import PLAIN
+from tests.streams.curation.studio import examples
 from tests.streams.rig import eventually
 
 
@@ -38,6 +41,42 @@ def test_a_live_reference_draws_from_the_history(indexed):
     indexed.lose_input()
     assert "Drew 4 sessions from the history" in indexed.run("reference", "--live")
     assert len(members(indexed)) == 4
+
+
+def test_a_live_reference_takes_its_points_from_the_input_while_that_has_them(indexed, scorer):
+    indexed.crowd("past", 2, 1)
+    eventually(lambda: indexed.indexer.service.ended == 2)
+    indexed.lose_input()
+    indexed.play("late", 1, 2, 3, end=True)
+    eventually(lambda: indexed.indexer.service.ended == 3)
+    indexed.run("reference", "--live")
+    whole = [each for each in scorer.given if isinstance(each, Recording)]
+    assert [(each.session, each.points["x"].tolist()) for each in whole] == [("late", [1, 2, 3])]
+    assert len(scorer.given) == 3
+
+
+def test_cleared_sessions_join_the_next_reference_unless_they_are_plain_machines(studio, scorer):
+    for session, total in {"wronged": 200, "left": 200, "macro": 2 * PLAIN, "cheat": 200}.items():
+        studio.play(session, total)
+        if session != "cheat":
+            studio.run("wrong", studio.id_of(session), "--reason", "honest")
+    said = studio.run("reference", examples(1, 2), "--exclude", "left", "--force")
+    assert "from 2 human sessions" in said
+    assert "It learns from 1 sessions that were cleared." in said
+    assert (members(studio), scorer.cleared) == ({"s1", "s2", "wronged"}, {"wronged"})
+
+
+def test_a_reference_that_was_never_fitted_is_said_to_be_worth_publishing_again(
+    studio, scorer, monkeypatch, capsys
+):
+    studio.run("reference", examples(1, 2))
+    facts = scorer.describe_reference
+    for fitted in (True, False):
+        monkeypatch.setattr(
+            scorer, "describe_reference", lambda r, f=fitted: facts(r) | {"fitted": f}
+        )
+        main(["patterns", "list", *studio.rig.flags])
+        assert ("`tapwatch reference` would fit" in capsys.readouterr().err) != fitted
 
 
 def drifted(studio):
