@@ -161,3 +161,11 @@ def _summaries_do_not_wait():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("streams.worker.write_buffer._SUMMARY_SECONDS", 0)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _small_banks():
+    """A fit then takes a few seconds. `test_real_play.py` measures banks of the full size."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("detector.touch.bank.MOST_SESSIONS", 3000)
+        yield

@@ -62,8 +62,8 @@ def test_a_pair_of_episodes_tests_every_session_once_and_splits_a_bot_by_session
 def test_generated_cheats_are_played_by_scored_players_and_reserved_only_on_request(reserved):
     people = list(simulate("battle", 6, 0, [HUMAN]))
     families = Generator(DataSet("set", people[:3], people[3:]), 0).families(8, reserved=reserved)
-    assert [kind.name for kind in families][:2] == ["clicker", "tap-bot"]
-    assert sum(kind.origin is Origin.RESERVED for kind in families) == 2 * reserved
+    assert {"clicker", "tap-bot"} < {kind.name for kind in families}
+    assert sum(kind.origin is Origin.RESERVED for kind in families) == 4 * reserved
     assert players(each for some in families.values() for each in some) == players(people[:3])
 
 

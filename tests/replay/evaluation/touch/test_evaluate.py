@@ -8,13 +8,15 @@ from detector.points import HUMAN
 from replay.commands.evaluate import evaluate
 from replay.data.simulator import simulate
 from replay.evaluation.touch.stress import CONDITIONS
+from replay.evaluation.touch.trials import GROWN
 
 
 def bots(count):
     return [replace(each, label="bot") for each in simulate("battle", count, 1, ["auto-clicker"])]
 
 
-def test_the_command_reports_each_origin_of_cheats_apart(tmp_path, save_table):
+def test_the_command_reports_each_origin_of_cheats_apart(tmp_path, save_table, monkeypatch):
+    monkeypatch.setattr("detector.touch.bank.MOST_SESSIONS", 1000)  # It makes eight fits.
     game = save_table("game.parquet", [*simulate("battle", 40, 0, [HUMAN]), *bots(24)])
     evaluate(
         dataset=[str(game), str(save_table("macros.parquet", bots(3)))],
@@ -28,11 +30,13 @@ def test_the_command_reports_each_origin_of_cheats_apart(tmp_path, save_table):
     tables = {t["title"]: t["rows"] for t in json.loads((tmp_path / "evaluation.json").read_text())}
     assert [row[:2] for row in tables["Caught with no example: mean recall"]] == [
         ["recorded", "1"],
-        ["generated", "3"],
-        ["generated, reserved", "1"],
+        ["generated", "2"],
+        ["generated, reserved", "2"],
     ]
     taught = [row for row in tables["A pattern from examples"] if row[0] == "recorded"]
-    assert [row[1] for row in taught] == ["1", "5", "10"]
+    assert [row[1] for row in taught] == ["1", "5", "10", GROWN]
+    grown = {row[0]: row for row in tables["One example, grown from the history"]}
+    assert int(grown["A cheat"][3]) > 0 == int(grown["Honest play"][3])
     assert float(taught[1][3]) > 0.8
     assert {row[1] for row in tables["Harder conditions"]} == set(CONDITIONS)
     assert {row[1] for row in tables["Beside the paper's methods"]} == {"Tapwatch", "angles"}
