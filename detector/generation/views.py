@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from detector.generation.honest.idlers import rolls
+from detector.generation.honest.habits import rolls
 from detector.generation.strokes import Rng, Strokes, log_uniform, scatter
 from detector.generation.styles import Style
 from detector.points import Points

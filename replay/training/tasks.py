@@ -7,8 +7,7 @@ import numpy as np
 
 from detector.generation.cheats.families import Trait, draw_family, has_paths
 from detector.generation.honest.clients import Client
-from detector.generation.honest.idlers import idle_tapping
-from detector.generation.honest.variety import Variety, draw_variety
+from detector.generation.honest.variety import HABITS, Variety, draw_variety
 from detector.generation.hosts import Change, Host
 from detector.generation.strokes import Rng
 from detector.generation.views import View
@@ -123,8 +122,8 @@ def draw_task(sources: Sequence[Source], seed: Sequence[int]) -> Task:
     )
     for number in range(2):
         odd[number] = replace(odd[number], client=Client(clock_step=rng.choice(_COARSEST_MS)))
-    for number in range(1, 4):
-        odd[number] = replace(odd[number], quirks=(idle_tapping,))
+    for number in range(1, 6):
+        odd[number] = replace(odd[number], quirks=(HABITS[number % len(HABITS)],))
     clients = [*(game.client(rng) for _ in range(HUMANS - ODD_HUMANS)), *odd]
     sessions = [game.session(*each, rng) for each in zip(hosts, clients, strict=True)]
 

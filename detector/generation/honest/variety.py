@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from detector.generation.honest import engines, hands
+from detector.generation.honest import engines, habits, hands
 from detector.generation.honest.clients import Client
-from detector.generation.honest.idlers import idle_tapping
 from detector.generation.strokes import Rng, Strokes, Transform, on_whole_pixels
 from detector.points import Points
 
+HABITS: tuple[Transform, ...] = (habits.idle_tapping, habits.grinding)
 HANDS: tuple[Transform, ...] = (
     *(hands.preference, hands.reach, hands.pace, hands.practice, hands.distraction),
     *(hands.retouching, hands.palm, hands.tremor, hands.tremor, hands.unsteadiness, hands.spasms),
@@ -24,7 +24,7 @@ ENGINES: tuple[Transform, ...] = (
     *(engines.clumps, engines.changing_frame_rate),
 )
 """Each is in the order in which several apply. One that stands twice is drawn twice as often."""
-QUIRKS = tuple(dict.fromkeys((idle_tapping, *HANDS, *ENGINES)))
+QUIRKS = tuple(dict.fromkeys((*HABITS, *HANDS, *ENGINES)))
 RESERVED = frozenset(
     {hands.spasms, hands.palm, engines.acceleration, engines.prediction, engines.slipping_ends}
     | {engines.split_axes, engines.simplification, engines.changing_frame_rate}
@@ -67,7 +67,6 @@ def draw_variety(
         count = rng.choice([1, 1, 1, 2]) * (rng.random() < chance)
         return [usable[i] for i in np.unique(rng.integers(len(usable), size=count))]
 
-    quirks = [*[idle_tapping] * (people and rng.random() < 0.12), *some(HANDS, 0.4 * people)]
-    quirks += some(ENGINES, 0.5)
+    quirks = [*some(HABITS, 0.2 * people)[-1:], *some(HANDS, 0.4 * people), *some(ENGINES, 0.5)]
     client = Client.draw(rng) if not quirks or rng.random() < 0.35 else Client()
     return Variety(tuple(quirks), client, int(rng.integers(2**32)))

@@ -12,7 +12,7 @@ from detector.generation.cheats import families, series, tools
 from detector.generation.cheats.families import TRAITS, Family, has_paths
 from detector.generation.honest import variety
 from detector.generation.honest.clients import Client
-from detector.generation.honest.idlers import idle_tapping
+from detector.generation.honest.habits import idle_tapping
 from detector.generation.honest.variety import Variety
 from detector.generation.hosts import Change, Host, hosts_of
 from detector.generation.strokes import Rng, Transform

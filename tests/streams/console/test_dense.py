@@ -1,4 +1,4 @@
-"""A cheat that drew no alert, from one example of its dense group to a live pattern, on simulated play."""
+"""A cheat that drew no alert, from one of its dense group to a live pattern, on simulated play."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Honest play that looks most like a clicker: a person who taps one button again and again."""
+"""Honest play that looks most like a tool's: a person who does one thing again and again."""
 
 from dataclasses import replace
 
@@ -20,6 +20,31 @@ def idle_tapping(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     if rng.random() < 0.2:
         taps = replace(taps, xy=taps.ranks * rolls(len(taps), strokes.spread, rng)[taps.owners])
     return taps.moved(presses.xy[0] + _places(len(taps), strokes.spread, rng))
+
+
+def grinding(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """Goes through one round of steps by hand, as in a menu or a password, with a few slips.
+
+    Each of the person's strokes and pauses is used once, at a step that it suits.
+    """
+    count, length = len(strokes), int(log_uniform(settings, 2, 25))
+    slips = (rng.random(count) < settings.choice([0, 0.02, 0.1])) * rng.choice([-1, 1], count)
+    models = rng.integers(count, size=length)[np.cumsum(1 + slips) % length]
+
+    def suited(values: Reals) -> np.ndarray:
+        ranks = np.argsort(order := np.argsort(values, kind="stable"))
+        wanted = ranks[models] + count * settings.uniform(0.08, 0.4) * rng.normal(size=count)
+        return np.asarray(order[np.argsort(np.argsort(wanted))])
+
+    pauses, usual = abs(strokes.pauses) + 1, np.median(abs(strokes.pauses)) + 1
+    pauses = usual * (pauses[suited(pauses)] / usual) ** settings.uniform(0.55, 1)
+    played = strokes.take(suited(strokes.lengths + 1e-6 * strokes.durations))
+    turns = np.angle(strokes.chords[models]) - np.angle(played.chords) + rng.normal(0, 0.1, count)
+    turns *= played.lengths > 0.05 * strokes.spread
+    played = played.shaped(played.offsets * np.exp(1j * turns)[played.owners]).with_pauses(pauses)
+    misses = scatter(rng, count) + rng.random() * wander(count, 0.9, rng)
+    places = strokes.origins[models] + log_uniform(settings, 0.015, 0.15) * strokes.spread * misses
+    return played.moved(places - played.origins)
 
 
 def rolls(count: int, spread: float, rng: Rng) -> np.ndarray:
