@@ -12,7 +12,7 @@ from detector.core.serialisation import check_format
 from detector.core.strings import Strings
 from detector.errors import FormatError
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = struct.Struct("<B16sI")
 """The format, the model's hash, and the checksum of the LZ4 block that follows."""
 _DAMAGE = (struct.error, DecompressionError, IndexError, OverflowError, ValueError)
@@ -104,7 +104,11 @@ class Slots:
         if zlib.crc32(block := state[_HEADER.size :]) != checksum:
             raise ValueError("its checksum is wrong")
         data = memoryview(lz4.decompress_block(block))
-        return model == self._model, self._from_format_1(data) if version == 1 else data
+        data = self._from_format_1(data) if version < 2 else data
+        return model == self._model, self._from_format_2(data) if version < 3 else data
+
+    def _from_format_2(self, data: memoryview) -> memoryview:
+        return data
 
     def _from_format_1(self, data: memoryview) -> memoryview:
         """Its pools stopped short of the whole session's, which starts from the longest."""
@@ -115,7 +119,7 @@ class Slots:
         )
 
     def _split_format_1(self, data: bytes) -> tuple[list[bytes], bytes, bytes]:
-        """Today's strings and records, and the pools."""
+        """The strings and records of format 2, and the pools."""
         size = sum(array.itemsize for array in self._arrays)
         return [], data[:size], data[size:]
 

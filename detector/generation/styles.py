@@ -55,7 +55,7 @@ class Style:
             shaped = shaped.repeated(middle | ~enough[owners])
             shaped = _reversed(shaped) if self.backwards else shaped
         shaped = shaped.with_pauses(pauses * self.pauses)
-        return shaped if hovers or self.joined == 1 else _joined(shaped, self.joined)
+        return shaped if hovers or self.joined == 1 else joined(shaped, self.joined)
 
 
 def _reversed(strokes: Strokes) -> Strokes:
@@ -65,7 +65,7 @@ def _reversed(strokes: Strokes) -> Strokes:
     )
 
 
-def _joined(strokes: Strokes, count: int) -> Strokes:
+def joined(strokes: Strokes, count: int) -> Strokes:
     """Each stroke goes on from the last one's end, and every other one leads back."""
     numbers = np.arange(len(strokes))
     begins, chords = numbers % count == 0, strokes.offsets

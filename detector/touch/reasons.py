@@ -167,9 +167,9 @@ _BY_CHANNEL = {
             "a round of strokes repeats with exactly the same shapes",
             2e-3,
         ),
-        "mean_nearest_shape": _close(
-            "each stroke's shape has a twin, which differs {} as much as the others do",
-            "strokes are exact copies of each other's shapes",
+        "mean_nearest_outline": _close(
+            "each stroke's outline has a twin, which differs {} as much as the others do",
+            "strokes are exact copies of each other's outlines",
             0.03,
             100,
             15,

@@ -14,10 +14,12 @@ from detector.touch.features.closing import MAX_OPEN_POINTS, MAX_POINTERS, OPEN_
 from detector.touch.features.excerpts import STEP
 from detector.touch.features.faults import MAX_COORDINATE
 from detector.touch.features.filling import HISTORY, RECENT_EVENTS, TRAIL, WINDOW, new_measures
-from detector.touch.features.shapes import MISSING, WIDTH
+from detector.touch.features.shapes import MISSING, OUTLINE, WIDTH
 from detector.touch.features.units import UNITS
 
-_RING_BYTES = 2 * WINDOW * WIDTH
+_OLD_WIDTH = WIDTH - OUTLINE
+"""That of an event's measures in formats 1 and 2, which had no outline."""
+_RING_BYTES = 2 * WINDOW * _OLD_WIDTH
 
 
 class TouchSessions(Slots):
@@ -98,6 +100,15 @@ class TouchSessions(Slots):
             and self.measures.spans["size"][slot] == measured.bit_count()
         )
 
+    def _from_format_2(self, data: memoryview) -> memoryview:
+        """The measures are its last string."""
+        count, *others, size = self._lengths.unpack_from(data)
+        start = self._lengths.size + sum(others)
+        rows = np.frombuffer(data[start : start + size], np.int16).reshape(-1, _OLD_WIDTH)
+        wider = np.pad(rows, ((0, 0), (0, OUTLINE)), constant_values=MISSING).tobytes()
+        lengths = self._lengths.pack(count, *others, len(wider))
+        return memoryview(lengths + data[self._lengths.size : start] + wider + data[start + size :])
+
     def _split_format_1(self, data: bytes) -> tuple[list[bytes], bytes, bytes]:
         """It had no log of strokes, did not count fingers, and kept measures in a ring."""
         sizes = (8, *struct.unpack_from("<2I", data), OPEN_EVENTS.itemsize, RECENT_EVENTS.itemsize)
@@ -106,7 +117,7 @@ class TouchSessions(Slots):
         opened.view(OPEN_EVENTS)["fingers"] = MAX_POINTERS
         events = recent.view(RECENT_EVENTS)
         count = int(events["events"][0])
-        rows = np.roll(ring.view(np.int16).reshape(WINDOW, WIDTH), -count, 0)
+        rows = np.roll(ring.view(np.int16).reshape(WINDOW, _OLD_WIDTH), -count, 0)
         rows = rows[WINDOW - min(count, WINDOW) :]
         measured = rows[:, 0] != MISSING
         events["measured"] = (1 << np.flatnonzero(measured[::-1])).sum()

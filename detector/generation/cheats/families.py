@@ -43,7 +43,7 @@ _CHOICES: dict[Trait, tuple[Transform, ...]] = {
     Trait.PATH: (
         *(motion.straight, motion.bezier, motion.arc, motion.corners, motion.noisy, motion.wavy),
         *(motion.unbent, motion.swaying, motion.splined, motion.steered),
-        *(motion.bent, motion.bent, motion.blended, motion.synthesised),
+        *(motion.bent, motion.bent, motion.bent, motion.blended, motion.synthesised),
         *(humanisers.curved, humanisers.curved, humanisers.windblown, humanisers.overshooting),
     ),
     Trait.SPEED: (

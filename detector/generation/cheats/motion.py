@@ -176,9 +176,9 @@ def steered(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     return strokes.shaped(strokes.accumulate(held))
 
 
-def _borrowed(strokes: Strokes, models: np.ndarray) -> np.ndarray:
+def _borrowed(strokes: Strokes, models: np.ndarray, u: Reals) -> np.ndarray:
     """[points]: the course of each stroke's model, turned and stretched to begin at 0, end at 1."""
-    places = strokes.at(strokes.phase, models[strokes.owners], strokes.phase)
+    places = strokes.at(u, models[strokes.owners], u)
     chords = strokes.chords[models] + 1e-9
     return np.asarray((places - strokes.origins[models][strokes.owners]) / chords[strokes.owners])
 
@@ -193,8 +193,10 @@ def bent(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """A library of real strokes, each turned and stretched to go where the next must go."""
     library = rng.choice(_models(strokes), int(log_uniform(settings, 2, 30)))
     models = rng.choice(library, len(strokes))
-    if settings.random() < 0.65:
-        return in_chord(strokes, _borrowed(strokes, models))
+    if settings.random() < 0.8:  # A copy is laid over the stroke by time, by length or by points.
+        ranks = strokes.ranks / np.maximum(strokes.counts - 1, 1)[strokes.owners]
+        u = (strokes.phase, strokes.progress, ranks)[settings.integers(3)]
+        return in_chord(strokes, _borrowed(strokes, models, u))
     copies = strokes.take(models).with_pauses(strokes.pauses)
     turns = strokes.chords / (copies.chords + 1e-9)
     return replace(copies, xy=copies.offsets * turns[copies.owners]).moved(strokes.origins)
@@ -203,7 +205,9 @@ def bent(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
 def blended(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     """Each stroke is the mean of several real ones, as a model that was fitted to them draws it."""
     pool, count = _models(strokes), settings.integers(2, 6)
-    shapes = [_borrowed(strokes, rng.choice(pool, len(strokes))) for _ in range(count)]
+    shapes = [
+        _borrowed(strokes, rng.choice(pool, len(strokes)), strokes.phase) for _ in range(count)
+    ]
     return in_chord(strokes, np.mean(shapes, axis=0))
 
 

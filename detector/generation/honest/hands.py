@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from detector.generation.honest.engines import hovering
 from detector.generation.strokes import Rng, Strokes, log_uniform, scatter, wander
+from detector.generation.styles import joined
 
 
 def _sampled_while_held(strokes: Strokes, settings: Rng) -> Strokes:
@@ -95,6 +97,17 @@ def preference(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     kept = np.sort(order[: max(int(settings.uniform(0.4, 0.7) * len(strokes)), 24)])
     chosen = strokes.take(kept)
     return chosen if settings.random() < 0.5 else chosen.with_pauses(strokes.pauses[kept])
+
+
+def unbroken(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
+    """The finger stays down for many strokes on end, as on a stick or in a drawing."""
+    moving = hovering(strokes, settings, rng) if strokes.counts.mean() < 3 else strokes
+    long = joined(moving.with_pauses(abs(moving.pauses)), int(log_uniform(settings, 3, 30)))
+    return (
+        long.lasting(long.durations * log_uniform(settings, 1, 4))
+        .resampled(min(strokes.period, 16.7))
+        .with_pauses(long.pauses)
+    )
 
 
 def retouching(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:

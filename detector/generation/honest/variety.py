@@ -13,7 +13,8 @@ from detector.points import Points
 HABITS: tuple[Transform, ...] = (habits.idle_tapping, habits.grinding)
 HANDS: tuple[Transform, ...] = (
     *(hands.preference, hands.reach, hands.pace, hands.practice, hands.distraction),
-    *(hands.retouching, hands.palm, hands.tremor, hands.tremor, hands.unsteadiness, hands.spasms),
+    *(hands.unbroken, hands.retouching, hands.palm),
+    *(hands.tremor, hands.tremor, hands.unsteadiness, hands.spasms),
 )
 ENGINES: tuple[Transform, ...] = (
     *(engines.hovering, engines.acceleration, engines.inertia, engines.sticky_axes),

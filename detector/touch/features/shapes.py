@@ -36,12 +36,16 @@ SHAPE = (
 )
 CADENCE = ("frame_time", "slow_frame_time", "frame_jitter", "short_frames", "long_frames")
 """These say more about a player's device than about the player."""
+OUTLINE = 3
+"""How far the path lies from its chord is kept at this many equal shares of its length."""
 
 _ADVANCE, _DRIFT, _DISTANCE = range(CHANNELS)
 _MEASURES = np.dtype(
-    [("steps", "f8", (STEPS, CHANNELS))] + [(name, "f8") for name in (*SHAPE, *CADENCE)]
+    [("steps", "f8", (STEPS, CHANNELS))]
+    + [(name, "f8") for name in (*SHAPE, *CADENCE)]
+    + [("outline", "f8", (OUTLINE,))]
 )
-WIDTH = STEPS * CHANNELS + len(SHAPE) + len(CADENCE)
+WIDTH = STEPS * CHANNELS + len(SHAPE) + len(CADENCE) + OUTLINE
 FIXED_POINT, MISSING = 1000.0, -32768
 """Measures wait in session state as 16-bit thousandths."""
 
@@ -57,13 +61,15 @@ def measure_shapes(events: Events) -> tuple[NDArray[np.int16], NDArray[np.float3
 
 
 @kernel
-def unpack_measures(measures: Any, paths: Any, features: Any) -> None:
-    """Write measures [events, WIDTH] as numbers: the steps, then the first columns of features."""
+def unpack_measures(measures: Any, paths: Any, features: Any, outlines: Any) -> None:
+    """Write measures [events, WIDTH] as numbers: steps, the first features, and outlines."""
     for event in range(len(measures)):
         for k in range(STEPS * CHANNELS):
             paths[event, k] = _unpack(measures[event, k])
-        for k in range(STEPS * CHANNELS, WIDTH):
+        for k in range(STEPS * CHANNELS, WIDTH - OUTLINE):
             features[event, k - STEPS * CHANNELS] = _unpack(measures[event, k])
+        for k in range(OUTLINE):
+            outlines[event, k] = _unpack(measures[event, WIDTH - OUTLINE + k])
 
 
 @kernel
@@ -90,7 +96,8 @@ def _measure(table: Any, paths: Any, measures: Any, extents: Any, work: Any) -> 
         for k in range(WIDTH):
             numbers[k] = np.nan
         _resample(path, arc, knots)
-        _outline(knots, length, row)
+        _steps(knots, length, row)
+        _outline(path, arc, row)
         _course(row)
         _rests(path, _cadence(path, scratch, row), row)
         if len(path) >= 6:
@@ -120,7 +127,22 @@ def _resample(path: Any, arc: Any, knots: Any) -> None:
 
 
 @kernel
-def _outline(knots: Any, length: float, row: Any) -> None:
+def _outline(path: Any, arc: Any, row: Any) -> None:
+    """Unlike the steps, it is the same however the stroke was paced. Its unit is theirs."""
+    last, k = len(path) - 1, 1
+    chord = max(hypot(path[last, 1], path[last, 2]), 1e-30)
+    for knot in range(OUTLINE):
+        wanted = arc[last] * (knot + 1) / (OUTLINE + 1)
+        while k < last and arc[k] < wanted:
+            k += 1
+        share = (wanted - arc[k - 1]) / max(arc[k] - arc[k - 1], 1e-30)
+        x = path[k - 1, 1] + share * (path[k, 1] - path[k - 1, 1])
+        y = path[k - 1, 2] + share * (path[k, 2] - path[k - 1, 2])
+        row.outline[knot] = (path[last, 1] * y - path[last, 2] * x) / chord * STEPS / arc[last]
+
+
+@kernel
+def _steps(knots: Any, length: float, row: Any) -> None:
     """Write the steps, turned so that the path leads forward and bulges to one side."""
     x, y = 0.0, 0.0
     for step in range(STEPS + 1):

@@ -14,7 +14,15 @@ from detector.touch.features.context import CONTEXT, describe_context
 from detector.touch.features.filling import RECENT_EVENTS, TRACE, WINDOW, Filled, fill_windows
 from detector.touch.features.likeness import LIKENESS, describe_likeness
 from detector.touch.features.series import describe_series
-from detector.touch.features.shapes import CADENCE, CHANNELS, SHAPE, STEPS, WIDTH, unpack_measures
+from detector.touch.features.shapes import (
+    CADENCE,
+    CHANNELS,
+    OUTLINE,
+    SHAPE,
+    STEPS,
+    WIDTH,
+    unpack_measures,
+)
 
 FEATURES = (*SHAPE, *CADENCE, *(f"{name}_in_context" for name in CONTEXT), *LIKENESS)
 """What is measured of each event. Model files name these, so none may change its meaning."""
@@ -51,11 +59,10 @@ def describe_windows(filled: Filled) -> Windows:
     traces, measures = filled.traces[fresh], filled.measures[fresh].reshape(-1, WIDTH)
     paths = np.empty((len(traces), WINDOW, STEPS * CHANNELS), np.float32)
     features = np.empty((len(traces), WINDOW, len(FEATURES)), np.float32)
-    unpack_measures(
-        measures, paths.reshape(-1, STEPS * CHANNELS), features.reshape(-1, len(FEATURES))
-    )
+    outlines = np.empty((len(traces), WINDOW, OUTLINE), np.float32)
+    unpack_measures(measures, *(a.reshape(-1, a.shape[-1]) for a in (paths, features, outlines)))
     features[..., _IN_CONTEXT] = describe_context(traces)
-    features[..., _IN_CONTEXT.stop :] = describe_likeness(paths, traces)
+    features[..., _IN_CONTEXT.stop :] = describe_likeness(paths, outlines, traces)
     return Windows(
         paths,
         features,
