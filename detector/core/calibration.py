@@ -26,7 +26,7 @@ MOST_EXCESS = 4.0
 """In the prior's decays. A session that is further out is an outlier, or an unlabelled cheat."""
 MOST_CHANCES = 30
 """Windows. A longer session is discounted no further, so that a cheat may begin at any time."""
-MARGIN = 0.2
+MARGIN = 0.4
 """How far a threshold moves towards a pattern's examples, on a logarithmic scale."""
 
 

@@ -23,6 +23,8 @@ STRIKING = 0.05
 """Examples are a cheat if at most this share of humans is as odd, or as like each other."""
 _ODDER = 1.15
 """An example's oddest stretch is held against whole honest sessions, so it must pass them well."""
+_UNSEEN = 0.6
+"""A further session of the cheat is counted on to score this share of what its examples do."""
 _NEAR, _FAR = 0.5, 0.3
 """Shares of the way from the humans to the examples."""
 _CLEARANCE = 1.25
@@ -78,10 +80,7 @@ def fit_head(examples: Embeddings, reference: Reference, weak: bool = False) -> 
         lookalikes=lookalikes,
     )
     peaks = head.peaks(examples)
-    expected = float(
-        fitted.score(np.full((1, raw.shape[1]), agreed, np.float32), np.array([3])).max()
-    )
-    return replace(head, score_examples=peaks.tolist, expected=expected)
+    return replace(head, score_examples=peaks.tolist, expected=_UNSEEN * _median(peaks))
 
 
 def add_negatives(head: H, negatives: Embeddings) -> H:

@@ -14,9 +14,9 @@ from detector.touch.network.training import descend
 
 _WIDTHS = (128, 64)
 _BATCH, _NOISES = 256, 8192
-_FALSE_ALERT_COST, _NAMING = 3.0, 0.5
-_NOISE, _SHIFT = 0.3, 0.5
-"""Every input gets this much noise, and up to this much of how two honest rows differ."""
+_NAMING = 0.5
+"""The weight of naming what a cheat alters, beside that of telling it from honest play."""
+_NOISE = 0.3
 _STRANGE, _STRANGE_SHARE = 1.5, 0.15
 """Honest rows are also moved this far in this share of their inputs. So the classifier takes what
 it has never met for another hand or client, unless that points where cheats do."""
@@ -41,7 +41,7 @@ def train_layers(
         layers += [rng.normal(0, before**-0.5, (NETWORKS, before, after))]
         layers += [np.zeros((NETWORKS, 1, after))]
     parameters = [torch.nn.Parameter(torch.tensor(each, dtype=torch.float32)) for each in layers]
-    noise, strangeness = _noises(inputs[~traits.any(1)], rng)
+    noise, strangeness = _noises(inputs.shape[1], rng)
 
     def some(table: Tensor) -> Tensor:
         return table[rng.integers(_NOISES - NETWORKS * _BATCH) :][: NETWORKS * _BATCH].view(
@@ -56,7 +56,7 @@ def train_layers(
         odds: Tensor = forward(parameters, given)
         any_trait, right = odds.logsumexp(-1), odds.masked_fill(~altered, -1e4).logsumexp(-1)
         missed = softplus(-any_trait) + _NAMING * (any_trait - right)
-        return torch.where(honest, _FALSE_ALERT_COST * softplus(any_trait), missed).mean()
+        return torch.where(honest, softplus(any_trait), missed).mean()
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # The result would otherwise depend on the machine's cores.
@@ -69,12 +69,11 @@ def train_layers(
     return [each.detach().numpy() for each in parameters]
 
 
-def _noises(honest: Floats, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+def _noises(inputs: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Tables [_NOISES, inputs] to take slices of, as fresh noise would cost more than the step."""
-    shape, sizes = (_NOISES, honest.shape[1]), rng.random((2, _NOISES, 1))
-    first, second = honest[rng.integers(len(honest), size=(2, _NOISES))]
-    noise = rng.normal(0, _NOISE, shape) + _SHIFT * sizes[0] * (first - second)
+    shape = (_NOISES, inputs)
+    noise = rng.normal(0, _NOISE, shape)
     strangeness = rng.normal(0, _STRANGE, shape) * (rng.random(shape) < _STRANGE_SHARE)
-    strangeness *= (2 * sizes[1] - 1).clip(0)
+    strangeness *= rng.uniform(-1, 1, (_NOISES, 1)).clip(0)
     noise[:, -CONTEXT:] = strangeness[:, -CONTEXT:] = 0
     return torch.tensor(noise, dtype=torch.float32), torch.tensor(strangeness, dtype=torch.float32)
