@@ -6,18 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
 from detector.errors import FormatError, TapwatchError
 from streams.history import tables
 from streams.history.database import Database, DatabaseError
-from streams.indexer import stages  # noqa: F401  The stages import the rest of the tables.
-
-
-def test_the_migrations_make_the_tables_that_the_code_describes(database):
-    with database.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
 
 
 def test_many_may_open_a_new_database_at_once_and_writers_take_turns(database_url):

@@ -1,4 +1,4 @@
-"""Alerts that can be reinstated, cases that count as they stand, and when a passage arrived."""
+"""Alerts that can be reinstated, cases that count as they stand, and webhooks with receipts."""
 
 import json
 import zlib
@@ -8,6 +8,13 @@ from alembic import op
 
 revision = "standing_1"
 down_revision = ("cases_1", "farms_1")
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_WAITING = """
+SELECT d.*, c.id AS change_id, c.body, coalesce(k.owner, 'session/' || k.id) AS owner
+FROM webhook_deliveries d
+JOIN case_changes c ON c.number = d.change JOIN cases k ON k.id = c.case_id
+"""
 
 
 def upgrade() -> None:
@@ -28,6 +35,7 @@ def upgrade() -> None:
     db.execute(sa.text("DELETE FROM activity WHERE measure IN ('confirmed', 'cleared')"))
     _mark_cleared_alerts(db)
     _keep_last_decisions(db)
+    _detach_deliveries(db)
 
 
 def _mark_cleared_alerts(db: sa.Connection) -> None:
@@ -59,3 +67,38 @@ def _keep_last_decisions(db: sa.Connection) -> None:
     if undone:
         update = sa.text("UPDATE cases SET undone = true WHERE id = :id")
         db.execute(update, [{"id": each} for each in undone])
+
+
+def _detach_deliveries(db: sa.Connection) -> None:
+    """A delivery holds its own copy of the change, so that it outlives the erasure of its case."""
+    waiting = [row._asdict() for row in db.execute(sa.text(_WAITING))]
+    op.drop_table("webhook_deliveries")
+    webhook = sa.ForeignKey("webhooks.name", ondelete="CASCADE")
+    deliveries = op.create_table(
+        "webhook_deliveries",
+        sa.Column("change", _ID, primary_key=True),
+        sa.Column("webhook", sa.Text, webhook, primary_key=True),
+        *(sa.Column(n, sa.Text, nullable=False) for n in ("change_id", "case_id", "owner")),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("time", "due")),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Index("webhook_deliveries_by_due", "webhook", "due", "change"),
+        sa.Index("webhook_deliveries_by_id", "change_id"),
+        sa.Index("webhook_deliveries_by_case", "case_id", "webhook", "change"),
+    )
+    if waiting:
+        op.bulk_insert(deliveries, waiting)
+    for name in ("changes_read", "receipts_read"):
+        op.add_column(
+            "webhooks", sa.Column(name, sa.BigInteger, nullable=False, server_default="0")
+        )
+    # What was delivered has no receipt, so each webhook is owed only what comes after it.
+    read = db.scalar(sa.text("SELECT next FROM case_position")) or 0
+    latest = db.scalar(sa.text("SELECT max(changed) FROM cases")) or 0
+    for name, since in db.execute(sa.text("SELECT name, since FROM webhooks")).all():
+        owed = min(
+            (each["time"] for each in waiting if each["webhook"] == name), default=latest + 1
+        )
+        update = "UPDATE webhooks SET since = :since, changes_read = :read WHERE name = :name"
+        db.execute(sa.text(update), {"since": max(since, owed), "read": read, "name": name})
