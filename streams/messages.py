@@ -8,9 +8,10 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from detector.points import ACTIONS, EVENT_TYPES, Points, are_positions
-from streams.base.formats import require_format
+from streams.base.formats import decode_record
 from streams.lanes import Lane
 
+ALERT_FORMAT = 1
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_KEY_BYTES = 512
 FRAME_BYTES = 5
@@ -108,9 +109,13 @@ Shadow = Literal["trial", "drift", "exempt"]
 
 
 class Alert(Struct, kw_only=True, frozen=True):
-    """The value of an alert message, whose key is the session's. Version 0 means shipped."""
+    """The value of an alert message, whose key is the session's. Version 0 means shipped.
 
-    format: int = 1
+    The last record of an `id` says whether it stands. An alert whose retraction was undone comes
+    again, with the time of that in `reinstated`.
+    """
+
+    format: int = ALERT_FORMAT
     kind: Literal["alert", "retraction"] = "alert"
     id: str
     session: str
@@ -137,13 +142,8 @@ class Alert(Struct, kw_only=True, frozen=True):
         return join_label(self.shadow, self.pattern)
 
 
-class _Versioned(Struct):
-    format: int = 1
-
-
 _ACTION_NAMES = {int(code): ActionName(name) for name, code in ACTIONS.items()}
 _TYPE_NAMES = {int(code): TypeName(name) for name, code in EVENT_TYPES.items()}
-_ALERT, _FORMAT = msgspec.json.Decoder(Alert), msgspec.json.Decoder(_Versioned)
 
 
 def encode_message(
@@ -175,9 +175,7 @@ def encode_message(
 
 
 def decode_alert(value: bytes) -> Alert:
-    """Raises FormatError for a newer format, and ValueError for a record of another kind."""
-    require_format("an alert", _FORMAT.decode(value).format, _Versioned().format)
-    return _ALERT.decode(value)
+    return decode_record("an alert", value, Alert, ALERT_FORMAT)
 
 
 def join_label(shadow: Shadow | None, pattern: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from confluent_kafka import Message
 
 from detector.errors import TapwatchError
-from streams.base.logs import log
+from streams.base.logs import Throttle
 from streams.kafka.clients import explained
 from streams.kafka.consumer import Reader
 from streams.lanes import Lane
@@ -20,6 +20,7 @@ T = TypeVar("T")
 _BATCH, _DAY_MS = 1000, 86_400_000
 _STALL_POLLS = 300
 """At 0.2 s each they take a minute, which is longer than a group waits for a dead member."""
+_foreign = Throttle("foreign record skipped")
 
 
 class TopicReader(Generic[T]):
@@ -100,13 +101,9 @@ class TopicReader(Generic[T]):
         return [self._ahead.popleft() for _ in range(min(most, len(self._ahead)))]
 
     def _open(self, message: Message) -> list[T]:
-        try:
-            return [self._decode(message)]
-        except (ValueError, RecursionError) as error:
-            self.skipped += 1
-            place = {"partition": message.partition(), "offset": message.offset()}
-            log.warning("foreign record skipped", topic=self.topic, **place, cause=str(error))
-            return []
+        record = read_or_skip(message, lambda _: self._decode(message))
+        self.skipped += record is None
+        return [] if record is None else [record]
 
     def _mark_handled(self) -> None:
         batch, self._batch = self._batch, []
@@ -114,7 +111,7 @@ class TopicReader(Generic[T]):
 
 
 class AlertReader(TopicReader[Alert]):
-    """Alerts and their retractions, of the deployment's alert topic or of `topic`.
+    """Alerts, retractions and reinstatements, of the deployment's alert topic or of `topic`.
 
     Outside a group, most of those whose `time` is before `since` are not read at all.
     """
@@ -135,9 +132,19 @@ class AlertReader(TopicReader[Alert]):
         return read_alert(message)
 
 
-def read_alert(message: Message, decode: Callable[[bytes], Alert] = decode_alert) -> Alert:
+def read_or_skip(message: Message, decode: Callable[[bytes], T]) -> T | None:
+    """None for a record that Tapwatch did not write. One of a newer format raises FormatError."""
+    try:
+        return decode(message.value() or b"")
+    except ValueError as error:
+        place = {"partition": message.partition(), "offset": message.offset()}
+        _foreign.warn(message.topic() or "", **place, cause=str(error)[:300])
+        return None
+
+
+def read_alert(message: Message) -> Alert:
     """Raises FormatError for a newer format, and ValueError for a record of another kind."""
-    alert, (_, written) = decode(message.value() or b""), message.timestamp()
+    alert, (_, written) = decode_alert(message.value() or b""), message.timestamp()
     if alert.time > written + _DAY_MS > _DAY_MS:  # Release 0.1.0 believed any stamp on input.
         return msgspec.structs.replace(alert, time=written)
     return alert

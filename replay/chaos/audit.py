@@ -13,6 +13,7 @@ from replay.chaos.expecting import Expectation
 from replay.chaos.timeline import Arrival, Event, Session, arrivals, events
 from replay.chaos.updates import Update, heads_at
 from replay.playback.traffic import Sent
+from streams.history.findings import find, whole_alerts
 from streams.history.summary import SessionFacts, decode_summary
 from streams.indexer.access import open_history
 from streams.kafka.consumer import read_partition
@@ -64,7 +65,8 @@ def _check_history(
     tally.compare("summary", expected, (_facts(each) for each in summaries if each.ended))
     with open_history(settings) as history:
         tally.compare("stored session", expected, map(_facts, history.sessions()))
-        stored = (each.alert for each in history.alerts(evidence=True))
+        with history.database.read() as db:
+            stored = list(whole_alerts(db, find(db)))
         fields = ((alert.id, json.loads(msgspec.json.encode(alert))) for alert in stored)
         tally.compare("stored alert", alerts, fields)
 

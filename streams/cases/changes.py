@@ -3,12 +3,10 @@
 import hashlib
 from typing import Literal, NamedTuple
 
-import msgspec
 from confluent_kafka import Message
 from msgspec import Struct
 
-from streams.base.formats import require_format
-from streams.base.logs import log
+from streams.base.formats import decode_record
 from streams.cases.strength import Tier
 from streams.lanes import Lane
 from streams.reader import TopicReader
@@ -100,14 +98,8 @@ class CaseChange(Struct, frozen=True, kw_only=True):
         return Subject(self.kind, getattr(self, self.kind) or "")
 
 
-class _Format(Struct):
-    format: int = FORMAT
-
-
 def decode_change(value: bytes) -> CaseChange:
-    """Raises ValueError for another kind of record, and FormatError for a newer one."""
-    require_format("a case's change", msgspec.json.decode(value, type=_Format).format, FORMAT)
-    change = msgspec.json.decode(value, type=CaseChange)
+    change = decode_record("a case's change", value, CaseChange, FORMAT)
     if change.case != change.subject.id or len(change.subject.name.encode()) > _LONGEST_NAME:
         raise ValueError("the case is not its subject's")
     return change
@@ -122,13 +114,3 @@ class CaseReader(TopicReader[CaseChange]):
 
     def _decode(self, message: Message) -> CaseChange:
         return decode_change(message.value() or b"")
-
-
-def read_change(message: Message) -> CaseChange | None:
-    """None for a record that Tapwatch did not write. Raises FormatError for a newer one."""
-    try:
-        return decode_change(message.value() or b"")
-    except (ValueError, RecursionError) as error:
-        place = {"topic": message.topic(), "offset": message.offset()}
-        log.warning("foreign record skipped", **place, cause=str(error)[:300])
-        return None

@@ -4,7 +4,6 @@ Receipts have a topic of their own, so the table of deliveries is only an index 
 A database that is lost, or restored from a backup, neither drops a delivery nor repeats one.
 """
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
@@ -15,19 +14,19 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from msgspec.structs import replace
 
 from detector.errors import TapwatchError
-from streams.base.formats import require_format
-from streams.cases.changes import DECISIONS, CaseChange, Figures, read_change
+from streams.base.formats import decode_record
+from streams.cases.changes import DECISIONS, CaseChange, Figures, decode_change
 from streams.cases.store import erasure_owner
 from streams.cases.tables import deliveries, webhooks
 from streams.history.database import Database, chunks, take_ids
 from streams.history.store import erased_at
 from streams.kafka.clients import explained, new_producer, new_reader
-from streams.kafka.consumer import Reader
+from streams.kafka.consumer import PATIENCE_SECONDS, Reader
 from streams.kafka.topics import prepare_topics
+from streams.reader import read_or_skip
 from streams.settings import Connection
 
 FORMAT = 1
-_PATIENCE_SECONDS = 90
 _Row = sa.Row[*tuple[Any, ...]]
 
 
@@ -129,17 +128,14 @@ class DeliveryQueue:
         """Batches of the records below `end`, and then an empty one."""
         if start < end:
             with closing(Reader(self._connection, topic, {0: start})) as reader:
-                moved_at = time.monotonic()
-                for messages in reader.read_to({0: end}):
+                for messages in reader.read_to({0: end}, PATIENCE_SECONDS):
                     if below := [each for each in messages if (each.offset() or 0) < end]:
                         yield below
-                        moved_at = time.monotonic()
-                    elif time.monotonic() > moved_at + _PATIENCE_SECONDS:
-                        raise TapwatchError(f"cannot read {topic}: the broker does not answer")
         yield []
 
     def _enqueue(self, db: sa.Connection, webhook: _Row, messages: Sequence[Message]) -> None:
-        changes, actions = filter(None, map(read_change, messages)), webhook.actions.split(",")
+        changes = filter(None, (read_or_skip(each, decode_change) for each in messages))
+        actions = webhook.actions.split(",")
         owed = [each for each in changes if each.time >= webhook.since and each.action in actions]
         erased, rows = erased_at(db, map(erasure_owner, owed)), []
         for number, change in zip(take_ids(db, len(owed)), owed, strict=True):
@@ -165,8 +161,8 @@ class DeliveryQueue:
             db.execute(sa.update(webhooks).where(self._own).values(more))
 
     def _receipts(self, messages: Sequence[Message]) -> list[Receipt]:
-        own = (each.value() or b"" for each in messages if each.key() == self._name.encode())
-        return [receipt for each in own if (receipt := _decode(each))]
+        own = (each for each in messages if each.key() == self._name.encode())
+        return [receipt for each in own if (receipt := read_or_skip(each, _decode))]
 
     def _bounds(self, topic: str) -> tuple[int, int]:
         seconds = self._connection.connect_seconds
@@ -180,7 +176,7 @@ class DeliveryQueue:
             self._producer.produce(
                 topic, value, self._name.encode(), 0, on_delivery=lambda *told: answers.append(told)
             )
-            if self._producer.flush(_PATIENCE_SECONDS):
+            if self._producer.flush(PATIENCE_SECONDS):
                 raise TapwatchError(f"cannot write to {topic}: the broker does not answer")
             if error := answers[0][0]:
                 raise KafkaException(error)
@@ -193,10 +189,5 @@ def after_erasure(change: CaseChange) -> CaseChange | None:
     return bare if change.action in DECISIONS else None
 
 
-def _decode(value: bytes) -> Receipt | None:
-    try:
-        receipt = msgspec.json.decode(value, type=Receipt)
-    except (ValueError, RecursionError):
-        return None
-    require_format("a webhook's receipt", receipt.format, FORMAT)
-    return receipt
+def _decode(value: bytes) -> Receipt:
+    return decode_record("a webhook's receipt", value, Receipt, FORMAT)

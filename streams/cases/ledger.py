@@ -4,7 +4,6 @@ The topics decide what happened, so reviewers who have separate databases see th
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, Protocol
@@ -16,17 +15,19 @@ from confluent_kafka import Message
 from detector.errors import TapwatchError
 from streams.alerts.findings import Finding
 from streams.cases import tables
-from streams.cases.changes import CaseChange, read_change
+from streams.cases.changes import CaseChange, decode_change
 from streams.cases.store import apply
 from streams.history.database import Database
+from streams.history.tables import alerts
 from streams.kafka.clients import explained
-from streams.kafka.consumer import Reader, bounds
+from streams.kafka.consumer import PATIENCE_SECONDS, Reader, bounds
 from streams.kafka.fencing import Proposal, SoleWriter
 from streams.kafka.lookup import count_partitions
 from streams.kafka.transactions import Record
+from streams.reader import read_or_skip
 from streams.settings import Connection
 
-_READ_SECONDS, _YIELD_SECONDS = 120, 1
+_YIELD_SECONDS = 1
 _TURN = threading.Lock()
 """The writers of one process take turns. The embedded broker would fence none of them."""
 
@@ -40,6 +41,8 @@ class Draft(NamedTuple):
     """The alerts that the others retract."""
     raised: int = 0
     """How many live alerts they raise or reinstate."""
+    time: int = 0
+    """That of the retractions."""
 
 
 class AlertIndex(Protocol):
@@ -60,11 +63,11 @@ class Ledger:
         self,
         connection: Connection,
         database: Database,
-        alerts: AlertIndex,
+        index: AlertIndex,
         automatic: bool = False,
     ) -> None:
         self.connection, self.database, self._topic = connection, database, connection.topics.cases
-        self._alerts, self._automatic, self._reviewed = alerts, automatic, True
+        self._alerts, self._automatic, self._reviewed = index, automatic, True
         self._reader: Reader | None = None
         self._writer = SoleWriter(connection, f"{self._topic}.writer", self.catch_up, self._turn)
 
@@ -86,14 +89,10 @@ class Ledger:
     def catch_up(self) -> None:
         """Store all that the cases topic holds, and the alerts that go with it."""
         with explained(f"read {self._topic}"):
-            reader, deadline = self._open(), time.monotonic() + _READ_SECONDS
+            reader = self._open()
             end = bounds(self.connection, self._topic, 0, self.connection.connect_seconds)[1]
-            for messages in reader.read_to({0: end}):
-                if messages:
-                    self._store(messages)
-                    deadline = time.monotonic() + _READ_SECONDS
-                elif time.monotonic() > deadline:
-                    raise TapwatchError(f"cannot read {self._topic}: the broker does not answer")
+            for messages in filter(None, reader.read_to({0: end}, PATIENCE_SECONDS)):
+                self._store(messages)
         if self._reviewed or not self._automatic:
             self._alerts.catch_up()
             self._reviewed = False
@@ -121,9 +120,14 @@ class Ledger:
             _TURN.release()
 
     def _has(self, drafted: Draft) -> bool:
-        first = tables.changes.c.id.in_([each.id for each in drafted.changes[:1]])
+        """Whether a draft was committed. One that changes no case is known by a retraction."""
+        if drafted.changes:
+            mark = tables.changes.c.id == drafted.changes[0].id
+        else:
+            mark = alerts.c.id.in_([each.alert.id for each in drafted.retracted[:1]])
+            mark &= alerts.c.retracted == drafted.time
         with self.database.read() as db:
-            return bool(db.scalar(sa.select(sa.exists().where(first))))
+            return bool(db.scalar(sa.select(sa.exists().where(mark))))
 
     def _open(self) -> Reader:
         if self._reader is None:
@@ -138,7 +142,7 @@ class Ledger:
     def _store(self, messages: Sequence[Message]) -> None:
         with ExitStack() as undo:
             undo.callback(self.close)  # The next reader starts with what could not be stored.
-            changes = [change for each in messages if (change := read_change(each))]
+            changes = [c for each in messages if (c := read_or_skip(each, decode_change))]
             self._reviewed |= any(each.author is not None for each in changes)
             with self.database.write() as db:
                 apply(db, changes)

@@ -99,7 +99,7 @@ class Review:
         waivers = (expired | self._waivers).items()
         others += [Record(self._topics.patterns, key.encode(), each, 0) for key, each in waivers]
         accusing = sum(not each.shadow for each in self._raised.values())
-        return Draft(list(self._changes.values()), others, wrong, accusing)
+        return Draft(list(self._changes.values()), others, wrong, accusing, self._time)
 
     def _retract(self, findings: Iterable[Finding]) -> None:
         new = {each.alert.id: each for each in findings if not each.retraction}

@@ -1,11 +1,11 @@
-"""Choosing sessions and alerts, and the SQL conditions that do so."""
+"""Choosing sessions, and the SQL conditions that do so."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from streams.history.tables import ALERT_OF_SESSION, alerts, sessions, summaries
+from streams.history.tables import ALERT_OF_SESSION, sessions, summaries
 from streams.lanes import Lane
 from streams.patterns.records import player_hash
 
@@ -14,18 +14,17 @@ _Conditions = list[sa.ColumnElement[bool]]
 
 @dataclass(frozen=True, kw_only=True)
 class Where:
-    """Which sessions or alerts. None means any. Each collection holds up to 30,000."""
+    """Which sessions. None means any. Each collection holds up to 30,000."""
 
     lane: Lane | None = None
     since: int | None = None
     until: int | None = None
-    """Milliseconds since the epoch, of an alert or of a session's latest message."""
+    """Milliseconds since the epoch, of a session's latest message."""
     players: Collection[str] | None = None
     sessions: Collection[str] | None = None
     segment: str | None = None
     """Empty for those that name none."""
     ids: Collection[int] | None = None
-    """This and the rest choose among sessions only."""
     judged: bool | None = None
     alerted: bool | None = None
     """Whether it drew any alert, be it in shadow or retracted since."""
@@ -45,23 +44,14 @@ def _of_any(table: sa.Table, where: Where) -> _Conditions:
     return found
 
 
-def _of_both(table: sa.Table, where: Where) -> _Conditions:
-    found = _of_any(table, where)
-    if where.players is not None:
-        found.append(table.c.owner.in_([player_hash(each) for each in where.players]))
-    if where.sessions is not None:
-        found.append(table.c.session.in_(list(where.sessions)))
-    if where.segment is not None:
-        found.append(sa.func.coalesce(table.c.segment, "") == where.segment)
-    return found
-
-
-def of_alerts(where: Where) -> _Conditions:
-    return _of_both(alerts, where)
-
-
 def of_sessions(where: Where) -> _Conditions:
-    found = _of_both(sessions, where)
+    found = _of_any(sessions, where)
+    if where.players is not None:
+        found.append(sessions.c.owner.in_([player_hash(each) for each in where.players]))
+    if where.sessions is not None:
+        found.append(sessions.c.session.in_(list(where.sessions)))
+    if where.segment is not None:
+        found.append(sa.func.coalesce(sessions.c.segment, "") == where.segment)
     if where.ids is not None:
         found.append(sessions.c.id.in_(list(where.ids)))
     if where.judged is not None:

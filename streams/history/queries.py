@@ -1,29 +1,19 @@
 """Reading the history."""
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
-from msgspec.structs import replace
 
 from detector.core.sketches import Sketch, Sketches
 from detector.interface import DEFAULT_BUDGET
-from streams.history.conditions import ANY, of_alerts, of_sessions, of_summaries
+from streams.history.conditions import ANY, of_sessions, of_summaries
 from streams.history.conditions import Where as Where
 from streams.history.database import Database, chunks
 from streams.history.summary import SessionFacts
-from streams.history.tables import (
-    alerts,
-    evidence,
-    excerpts,
-    offsets,
-    sessions,
-    summaries,
-)
+from streams.history.tables import excerpts, offsets, sessions, summaries
 from streams.lanes import Lane
-from streams.messages import Alert, decode_alert
 
 PAGE = 4000
 _PRIME, _MULTIPLIER = 2**31 - 1, 1_327_217_885
@@ -35,11 +25,6 @@ class StoredSession(SessionFacts, kw_only=True, frozen=True, gc=False):
     """A session as of its latest summary."""
 
     id: int
-
-
-class StoredAlert(NamedTuple):
-    alert: Alert
-    retraction: Alert | None
 
 
 class Page(NamedTuple):
@@ -113,14 +98,6 @@ class History:
             ids, session_ids, embeddings, found = zip(*rows, strict=True)
             yield Page(ids, session_ids, Sketches(embeddings, found))
 
-    def alerts(
-        self, where: Where = ANY, limit: int | None = None, evidence: bool = False
-    ) -> list[StoredAlert]:
-        """Of the alert and shadow topics, the newest first. Evidence is tens of KB an alert."""
-        query = _ALERTS.where(*of_alerts(where)).limit(limit)
-        pages = self._pages(query.order_by(alerts.c.time.desc(), alerts.c.number.desc()), 200)
-        return [stored_alert(row.alert, row.retraction, evidence) for rows in pages for row in rows]
-
     def budget(self, lane: Lane) -> float:
         """The budget of the worker that judged the lane's latest session."""
         logarithm = sessions.c.score - sessions.c.threshold - sessions.c.surprise
@@ -134,12 +111,9 @@ class History:
         with self.database.read() as db:
             return db.scalar(sa.select(sa.func.min(offsets.c.current_at))) or 0
 
-    def _pages(self, query: sa.Select[Any], size: int = 0) -> Iterator[Sequence[sa.Row[Any]]]:
+    def _pages(self, query: sa.Select[Any]) -> Iterator[Sequence[sa.Row[Any]]]:
         with self.database.read() as db:
-            yield from db.execute(query.execution_options(yield_per=size or PAGE)).partitions()
-
-
-_ALERTS = sa.select(evidence.c.alert, evidence.c.retraction).join_from(alerts, evidence)
+            yield from db.execute(query.execution_options(yield_per=PAGE)).partitions()
 
 
 def stored_session(row: sa.Row[Any]) -> StoredSession:
@@ -147,11 +121,3 @@ def stored_session(row: sa.Row[Any]) -> StoredSession:
     fields = {name: row._mapping[name] for name in _FACTS}
     fields.update(lane=Lane(fields["lane"]), alerted=tuple(fields["alerted"].splitlines()))
     return StoredSession(**fields)
-
-
-def stored_alert(alert: bytes, retraction: bytes | None, whole: bool = True) -> StoredAlert:
-    """From the columns of `evidence`. Unless it is `whole`, only the reasons are kept of that."""
-    raised = decode_alert(zlib.decompress(alert))
-    if not whole:
-        raised = replace(raised, evidence={"reasons": raised.evidence.get("reasons", [])})
-    return StoredAlert(raised, decode_alert(zlib.decompress(retraction)) if retraction else None)

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from streams.base.formats import require_format
+from streams.base.formats import decode_record
 from streams.lanes import Lane
 from streams.messages import MAX_KEY_BYTES, MAX_NAME_LENGTH
 
@@ -65,19 +65,9 @@ class SessionSummary(SessionFacts, kw_only=True, frozen=True, gc=False):
     """See `streams.history.arrivals`."""
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
-_decode_format = msgspec.msgpack.Decoder(_Versioned).decode
-_decode = msgspec.msgpack.Decoder(SessionSummary).decode
-
-
 def encode_summary(summary: SessionSummary) -> bytes:
     return msgspec.msgpack.encode(summary)
 
 
 def decode_summary(value: bytes) -> SessionSummary:
-    """Raises FormatError for a newer format, and ValueError for a record of another kind."""
-    require_format("a session's summary", _decode_format(value).format, FORMAT)
-    return _decode(value)
+    return decode_record("a session's summary", value, SessionSummary, FORMAT, msgspec.msgpack)

@@ -6,18 +6,16 @@ from itertools import compress
 from confluent_kafka import Message
 from msgspec.structs import astuple
 
-from streams.base.logs import Throttle
 from streams.history.database import Database
 from streams.history.stages import Batch, Stage
 from streams.history.store import store
 from streams.history.summary import SessionSummary, decode_summary
 from streams.indexer.feed import Feed
 from streams.messages import Alert
-from streams.reader import read_alert
+from streams.reader import read_alert, read_or_skip
 
 _LONGEST_NAME = 2048
 """In bytes. PostgreSQL cannot index much more."""
-_skipped = Throttle("foreign record skipped")
 
 
 def store_batch(
@@ -32,18 +30,13 @@ def store_batch(
 
 
 def _decode(message: Message, is_summary: bool) -> SessionSummary | Alert | None:
-    try:
-        if is_summary:
-            return decode_summary(message.value() or b"")
-        return _storable(read_alert(message))
-    except (ValueError, RecursionError) as error:
-        place = {"partition": message.partition(), "offset": message.offset()}
-        _skipped.warn(message.topic() or "", **place, cause=str(error)[:300])
-        return None
+    if is_summary:
+        return read_or_skip(message, decode_summary)
+    return read_or_skip(message, lambda _: _storable(read_alert(message)))
 
 
 def _storable(alert: Alert) -> Alert:
-    """A worker's alerts always are. One that the database refused would stop the indexer."""
+    """Refuse an alert that the database would refuse, as that would stop the indexer."""
     for value in astuple(alert):
         if isinstance(value, int) and abs(value) >= 2**63:
             raise ValueError("a number is too large")

@@ -13,12 +13,10 @@ from streams.history.stages import Stage
 from streams.indexer.batches import store_batch
 from streams.indexer.feed import Feed, Place, has_stored
 from streams.kafka.clients import explained, new_reader
+from streams.kafka.consumer import PATIENCE_SECONDS
 from streams.kafka.lookup import connect, count_partitions
 from streams.kafka.metadata import describe
 from streams.settings import Connection
-
-_PATIENCE_SECONDS = 90
-"""Longer than the broker lets a dead worker's transaction stay open."""
 
 
 class AlertTail:
@@ -53,7 +51,7 @@ class AlertTail:
             if messages := feed.read(0.05):
                 store_batch(self._database, feed, messages, self._stages)
                 moved_at = time.monotonic()
-            elif time.monotonic() > moved_at + _PATIENCE_SECONDS:
+            elif time.monotonic() > moved_at + PATIENCE_SECONDS:
                 raise TapwatchError(f"cannot read {self._names[0]}: the broker does not answer")
         store_batch(self._database, feed, [], self._stages)
 

@@ -1,16 +1,21 @@
 """Reading a topic's committed records. Everything but a worker's input is read through this."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
+from math import inf
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
 
+from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka.clients import new_reader
 from streams.kafka.lookup import count_partitions
 from streams.settings import Connection
 
+PATIENCE_SECONDS = 90
+"""Longer than the broker lets a dead writer's transaction hold readers up."""
 _LOOKUP_SECONDS = 10
 _FATAL = (KafkaError._AUTO_OFFSET_RESET, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 
@@ -60,10 +65,17 @@ class Reader:
         arrived = [first, *(self._consumer.consume(most - 1, 0) if most > 1 else [])]
         return [message for message in arrived if self._advance(message)]
 
-    def read_to(self, ends: Mapping[int, int]) -> Iterator[list[Message]]:
-        """Yield batches up to `ends`. Some are empty, so that a caller who waits can give up."""
+    def read_to(self, ends: Mapping[int, int], patience: float = inf) -> Iterator[list[Message]]:
+        """Yield batches up to `ends`. Some are empty, so that a caller who waits can give up.
+
+        It raises TapwatchError if no record comes for `patience` seconds.
+        """
+        deadline = time.monotonic() + patience
         while self.behind(ends):
-            yield self.read()
+            if time.monotonic() > deadline:
+                raise TapwatchError(f"cannot read {self._topic}: the broker does not answer")
+            yield (messages := self.read())
+            deadline = time.monotonic() + patience if messages else deadline
 
     def ends(self, timeout: float) -> dict[int, int]:
         """Where each partition's first open transaction starts, or else its end; 0 if empty."""

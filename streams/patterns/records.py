@@ -24,7 +24,7 @@ import numpy as np
 from detector.core.sketches import Play, Sketch
 from detector.errors import FormatError, RefusedError
 from detector.points import POINT
-from streams.base.formats import require_format
+from streams.base.formats import decode_record, require_format
 from streams.lanes import Lane
 from streams.messages import Alert
 
@@ -44,11 +44,8 @@ _PACKED = np.dtype([(name, POINT[name].newbyteorder("<")) for name in POINT.name
 _Blobs = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_EXAMPLES)]
 
 
-class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
+class _Change(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-
-
-class _Change(_Versioned, frozen=True, kw_only=True):
     author: str = ""
     reason: str = ""
     time: Annotated[float, msgspec.Meta(ge=0, le=1e11)] = 0
@@ -142,9 +139,8 @@ T = TypeVar("T", bound=_Change)
 def decode(value: bytes, kind: type[T]) -> T:
     what = f"a pattern topic {kind.__name__.lower()}"
     try:
-        require_format(what, msgspec.json.decode(value, type=_Versioned).format, FORMAT)
-        return msgspec.json.decode(value, type=kind)
-    except (ValueError, RecursionError) as error:
+        return decode_record(what, value, kind, FORMAT)
+    except ValueError as error:
         raise FormatError(f"{what} is damaged: {error}") from error
 
 

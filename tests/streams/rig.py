@@ -4,11 +4,13 @@ import secrets
 import time
 from http.client import HTTPConnection
 
+import msgspec
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.background import BackgroundWorker
+from streams.history.summary import SessionSummary, encode_summary
 from streams.kafka.clients import new_admin, new_producer
 from streams.kafka.consumer import bounds, read_partition
 from streams.kafka.metadata import read_configs
@@ -53,6 +55,16 @@ class Rig:
 
     def send(self, key, value, topic=None, **options):
         self.producer.produce(topic or self.settings.input_topic, value, key, **options)
+
+    def put(self, *records):
+        """Write summaries and alerts as a worker would."""
+        for each in records:
+            if isinstance(each, SessionSummary):
+                self.send(each.key, encode_summary(each), self.topics.sessions)
+            else:
+                topic = self.topics.shadow if each.shadow else self.topics.alerts
+                self.send(each.session.encode(), msgspec.json.encode(each), topic)
+        assert self.producer.flush(60) == 0
 
     def touch(self, session, *xs, **fields):
         self.send(session, encode_message(touches(*xs), **fields))

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
-import msgspec
 import numpy as np
 
 from detector.points import POINT, Action
 from streams.base.clock import now
 from streams.cases.changes import Subject, decode_change
 from streams.console.server import serving
-from streams.history.summary import SessionSummary, encode_summary
 from tests.streams.history.records import alert
 from tests.streams.rig import Rig, eventually
 
@@ -58,14 +56,7 @@ class Studio:
         return status, json.loads(text)
 
     def put(self, *records):
-        """Write summaries and alerts as a worker would."""
-        for each in records:
-            if isinstance(each, SessionSummary):
-                self.rig.send(each.key, encode_summary(each), self.rig.topics.sessions)
-            else:
-                topic = self.rig.topics.shadow if each.shadow else self.rig.topics.alerts
-                self.rig.send(each.session.encode(), msgspec.json.encode(each), topic)
-        self.rig.producer.flush()
+        self.rig.put(*records)
 
     def accuse(self, *players, **fields):
         """Give each an alert, and return the last one's case once it has it."""

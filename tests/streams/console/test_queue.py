@@ -218,5 +218,5 @@ def test_a_held_back_segment_that_is_confirmed_gives_each_of_its_players_a_case(
     page.goto(studio.page_of("build-9", "segment"))
     page.get_by_label("Reason").fill("an emulator")
     page.get_by_role("button", name="Confirm: a farm").click()
-    expect(page.get_by_role("status")).to_have_text("Confirmed: build-9.")
+    expect(page.get_by_role("status")).to_have_text("Confirmed: build-9. Alerts raised: 3.")
     assert [studio.await_case(f"bot-{n}")["state"] for n in range(3)] == ["open"] * 3

@@ -4,6 +4,7 @@ import math
 import time
 
 from streams.erasure.patterns import order_erasure
+from streams.history.findings import find, whole_alerts
 from streams.history.store import store
 from streams.history.summary import SessionSummary
 from streams.lanes import Lane
@@ -41,7 +42,7 @@ def summary(session="session", **fields):
         "threshold": 8.0,
         "surprise": 1.0 - 8.0 - math.log(0.001),
         "alerted": (),
-        "embedding": b"embedding",
+        "embedding": b"1",
         "excerpt": b"",
     }
     return SessionSummary(**usual | fields)
@@ -74,6 +75,11 @@ def index(database, *records, stages=()):
     summaries = [each for each in records if isinstance(each, SessionSummary)]
     with database.write() as db:
         return store(db, summaries, [each for each in records if isinstance(each, Alert)], stages)
+
+
+def stored_alerts(database):
+    with database.read() as db:
+        return list(whole_alerts(db, find(db)))
 
 
 def forget(settings, player):

@@ -13,13 +13,13 @@ from streams.indexer.access import find_history, open_history
 from streams.indexer.background import BackgroundIndexer
 from streams.indexer.loop import Indexer, catch_up
 from streams.kafka.topics import prepare_topics
-from tests.streams.history.records import DAY, NOW, alert, forget, summary
+from tests.streams.history.records import DAY, NOW, alert, forget, stored_alerts, summary
 from tests.streams.rig import Rig, eventually
 
 
 def names(database):
     history = History(database)
-    alerted = sorted(each.alert.session for each in history.alerts())
+    alerted = sorted(each.session for each in stored_alerts(database))
     return sorted(each.session for each in history.sessions()), alerted
 
 

@@ -8,12 +8,13 @@ from msgspec.structs import asdict, replace
 
 from streams.erasure.history import erase
 from streams.history import retention, tables
+from streams.history.findings import find, with_evidence
 from streams.history.queries import History, Where
 from streams.history.retention import keep_for, prune
 from streams.history.stages import Stage
 from streams.lanes import Lane
 from streams.patterns.records import Erasure, player_hash
-from tests.streams.history.records import DAY, NOW, alert, index, summary
+from tests.streams.history.records import DAY, NOW, alert, index, stored_alerts, summary
 
 
 @pytest.fixture
@@ -46,8 +47,7 @@ def test_a_session_and_its_alert_come_back_as_they_went_in(database, history, na
     where = Where(players=[name], sessions=[name], segment=name)
     (stored,) = history.sessions(where)
     assert asdict(stored).items() - asdict(sent).items() == {("id", stored.id)}
-    assert history.alerts(where, evidence=True) == [(raised, None)]
-    assert history.alerts(where)[0].alert.evidence == {"reasons": [name]}
+    assert stored_alerts(database) == [raised, alert("other")]
 
 
 def test_a_long_session_is_one_row_with_a_stable_id_and_all_its_summaries(database, history):
@@ -110,7 +110,9 @@ def test_an_alert_and_its_retraction_each_count_once(database, history):
     stray = alert("never raised", kind="retraction")
     assert index(database, raised, raised, retraction, stray).alerts == [raised, retraction]
     assert not index(database, raised, replace(retraction, time=NOW + 9)).alerts
-    assert history.alerts() == [(raised, retraction)]
+    with database.read() as db:
+        (found,) = with_evidence(db, find(db))
+    assert (found.alert.id, found.retraction) == (raised.id, (NOW + 5, False, "", "no"))
 
 
 def test_a_stage_that_fails_takes_the_batch_with_it(database, history):
@@ -120,7 +122,7 @@ def test_a_stage_that_fails_takes_the_batch_with_it(database, history):
 
     with pytest.raises(ZeroDivisionError):
         index(database, summary(), alert(), stages=[Failing(None)])
-    assert (history.sessions(), history.alerts()) == ([], [])
+    assert (history.sessions(), stored_alerts(database)) == ([], [])
 
 
 def test_a_forgotten_player_is_gone_and_is_not_written_again(database, history):
@@ -130,7 +132,7 @@ def test_a_forgotten_player_is_gone_and_is_not_written_again(database, history):
     for expected in (1, 0):
         assert erase(database, [order("ann")]) == expected
     index(database, *theirs)
-    assert names(history) == [each.alert.session for each in history.alerts()] == ["b"]
+    assert names(history) == [each.session for each in stored_alerts(database)] == ["b"]
     assert rows(database, tables.excerpts) == rows(database, tables.evidence) == 1
     for file in database.file.parent.iterdir() if database.file else ():
         assert secret not in file.read_bytes()
@@ -159,7 +161,7 @@ def test_sessions_are_kept_thirty_days_and_alerts_ninety_unless_told(
     def ages():
         while prune(database, NOW, []):
             pass
-        return names(history), sorted(each.alert.session for each in history.alerts())
+        return names(history), sorted(each.session for each in stored_alerts(database))
 
     monkeypatch.setattr(retention, "_AT_ONCE", 1)
     for days in (1, 29, 31, 89, 91):
