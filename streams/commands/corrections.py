@@ -2,6 +2,8 @@
 
 from contextlib import ExitStack
 
+import sqlalchemy as sa
+
 from detector.errors import TapwatchError
 from streams.base.tables import print_table
 from streams.commands.common import PLAINLY, Change, editing, open_publisher, say
@@ -9,11 +11,13 @@ from streams.commands.options import Flag
 from streams.curation import erasure, exemptions
 from streams.curation.corrections import mark_wrong
 from streams.curation.editor import Editor
+from streams.curation.input_tail import read_sessions
+from streams.curation.traffic import MESSAGES
 from streams.curation.wording import moment
 from streams.erasure.history import nameless_sessions
 from streams.history.database import DatabaseError
 from streams.history.findings import find
-from streams.history.tables import alerts
+from streams.history.tables import ALERT_OF_SESSION, alerts, sessions
 from streams.indexer.access import current_alerts, current_decisions, open_history
 from streams.kafka.retention import lifetimes, span
 from streams.lanes import Lane
@@ -88,12 +92,12 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
     connection = connection or Connection()
     topics, paths = connection.topics, read_catalog(connection).pointers
     lanes = [e for e in Lane if e is Lane.TOUCHES or any(p.startswith(f"{e}/") for p in paths)]
-    sessions, count = _alerts_of(connection, player)
+    nameless, count = _alerts_of(connection, player)
     kept = lifetimes(connection)
     with ExitStack() as stack:
         editors = [stack.enter_context(editing(connection, lane)) for lane in lanes[:1]]
         editors += [Editor(stack.enter_context(open_publisher(connection, e))) for e in lanes[1:]]
-        say(*erasure.forget(editors, player, change.options, sessions).lines)
+        say(*erasure.forget(editors, player, change.options, nameless).lines)
         if change.dry_run:
             return
         if (seconds := kept[topics.patterns].sealed_after) is not None:
@@ -112,12 +116,18 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
 
 def _alerts_of(connection: Connection, player: str) -> tuple[set[str], str]:
     """The sessions that drew an alert before they named the player, and a count of all alerts."""
+    unsummarised = alerts.c.owner.is_(None) & ~sa.exists().where(ALERT_OF_SESSION, sessions.c.ended)
     try:
         with current_alerts(connection) as database, database.read() as db:
             named = find(db, alerts.c.owner == player_hash(player))
-            return nameless_sessions(db, player_hash(player)), f"{len(named):,}"
+            found, unknown = nameless_sessions(db, player_hash(player)), find(db, unsummarised)
     except DatabaseError:  # A legal deadline does not wait for the database.
         return set(), "not counted"
+    for lane in Lane:  # Only the input says whose an open session is.
+        if names := {each.alert.session for each in unknown if each.alert.lane is lane}:
+            read = read_sessions(connection.for_lane(lane), len(names), MESSAGES, only=names)
+            found |= {each.session for each in read if each.player == player}
+    return found, f"{len(named):,}"
 
 
 def _erase_history(connection: Connection) -> str:

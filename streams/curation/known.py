@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from detector.core.sketches import Play
 from streams.alerts.findings import Finding
 from streams.cases.tables import cases, decided_alerts
+from streams.curation.input_tail import Seen
 from streams.curation.traffic import Traffic
 from streams.history.findings import find, with_evidence
 from streams.history.location import open_database
@@ -42,6 +43,12 @@ class Sample:
     time: int = 0
     """When it was played, if that is known."""
 
+    @classmethod
+    def of(cls, kind: Kind, seen: Seen) -> "Sample":
+        return cls(
+            kind, seen.session, records.player_hash(seen.account), [seen.play], time=seen.time
+        )
+
 
 class Known:
     """Reads each source when it is first needed, and brings the database up to date for that."""
@@ -49,7 +56,7 @@ class Known:
     def __init__(self, publisher: Publisher) -> None:
         self._publisher, self.connection = publisher, publisher.connection
         self.traffic = Traffic(publisher.connection, publisher.catalog, publisher.scorer.model)
-        self._plays: dict[str, list[Play]] = {}
+        self._seen: dict[str, list[Seen]] = {}
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -65,18 +72,26 @@ class Known:
         """The ids of the alerts in cases whose last decision confirmed them."""
         return self._decisions[0]
 
+    def is_cleared(self, seen: Seen) -> bool:
+        """Whether a reviewer found this session honest, or later cleared its player's case."""
+        by_case = seen.time <= self._decisions[1].get(seen.account, -1)
+        return self._verdicts.get(seen.session, by_case)
+
+    def cleared_sessions(self) -> list[Seen]:
+        """The latest sessions that reviewers found honest, as far as their play is still kept."""
+        names = [name for name, cleared in self._verdicts.items() if cleared][-MOST_OF_A_KIND:]
+        alerted = [each for own in self._sessions(names).values() for each in own]
+        return alerted + self._cleared_with_their_case()
+
     def refresh(self) -> None:
         """Read alerts and decisions again when they are next needed. Sessions' plays are kept."""
-        for name in ("findings", "_decisions"):
+        for name in ("findings", "_decisions", "_verdicts"):
             vars(self).pop(name, None)
 
     def plays(self, findings: Sequence[Finding]) -> dict[str, list[Play]]:
         """By session: all that is kept of it, and then its alerts' trajectories."""
-        if missing := {each.alert.session for each in findings} - self._plays.keys():
-            self._plays |= {session: [] for session in missing}
-            for seen in self.traffic.find(missing):
-                self._plays[seen.session].append(seen.play)
-        found = {each.alert.session: [*self._plays[each.alert.session]] for each in findings}
+        seen = self._sessions({each.alert.session for each in findings})
+        found = {name: [each.play for each in own] for name, own in seen.items()}
         for each in self.with_evidence(findings):
             if len(points := each.example()):
                 found[each.alert.session].append(points)
@@ -87,7 +102,15 @@ class Known:
             return with_evidence(db, findings)
 
     def samples(self) -> list[Sample]:
-        return [*self._stored(), *self._alerted(), *self._cleared_players, *self._recent]
+        cleared = (Sample.of("cleared", each) for each in self._cleared_with_their_case())
+        return [*self._stored(), *self._alerted(), *cleared, *self._recent]
+
+    def _sessions(self, names: Collection[str]) -> dict[str, list[Seen]]:
+        if missing := set(names) - self._seen.keys():
+            self._seen |= {name: [] for name in missing}
+            for seen in self.traffic.find(missing):
+                self._seen[seen.session].append(seen)
+        return {name: self._seen[name] for name in names}
 
     def _stored(self) -> Iterator[Sample]:
         """The examples and negatives of the live versions."""
@@ -135,27 +158,24 @@ class Known:
             return set(db.scalars(confirmed)), {row.name: row.decided for row in latest}
 
     @cached_property
-    def _cleared_players(self) -> list[Sample]:
-        """What the players of cleared cases had played by then, whether or not it drew an alert."""
-        when = self._decisions[1]
-        return [
-            Sample(
-                "cleared",
-                each.session,
-                records.player_hash(each.account),
-                [each.play],
-                time=each.time,
-            )
-            for each in self.traffic.find(players=when.keys(), messages=_MESSAGES, latest=False)
-            if each.time <= when.get(each.account, 0)
-        ][-MOST_OF_A_KIND:]
+    def _verdicts(self) -> dict[str, bool]:
+        """Whether each session stands cleared, of those whose alerts are live or cleared."""
+        cleared = {each.alert.session: True for each in self.findings if each.cleared}
+        return cleared | {each.alert.session: False for each in self.findings if each.stands}
+
+    def _cleared_with_their_case(self) -> list[Seen]:
+        """What the players of cleared cases had played by then, and that drew no alert."""
+        quiet = (each for each in self._of_cleared_players if each.session not in self._verdicts)
+        return list(filter(self.is_cleared, quiet))[-MOST_OF_A_KIND:]
+
+    @cached_property
+    def _of_cleared_players(self) -> list[Seen]:
+        return self.traffic.find(players=self._decisions[1], messages=_MESSAGES, latest=False)
 
     @cached_property
     def _recent(self) -> list[Sample]:
-        return [
-            Sample("recent", each.session, records.player_hash(each.account), [each.play])
-            for each in self.traffic.recent(MOST_OF_A_KIND, messages=_MESSAGES)
-        ]
+        recent = self.traffic.recent(MOST_OF_A_KIND, messages=_MESSAGES)
+        return [Sample.of("recent", each) for each in recent]
 
 
 def _latest(sessions: Collection[list[Finding]]) -> list[list[Finding]]:

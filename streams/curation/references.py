@@ -68,7 +68,6 @@ def choose_members(
             causes.setdefault(account, "an alert of their player is held back for review")
     causes |= {each.player: "their player is exempt" for each in exemptions(publisher.catalog)}
     causes |= dict.fromkeys(excluded, "they were excluded")
-    cleared = {each.alert.session for each in known.findings if each.cleared}
     fitter = fitter_in_force(publisher.connection, publisher.fitter)
     heads, plays = heads_of(fitter), [[each.play] for each in drawn]
     flags = rejudge(fitter.scorer, plays, heads.live, editor.budget / max(len(heads.heads), 1))
@@ -78,7 +77,7 @@ def choose_members(
             left_out[cause].append(seen)
         elif plain:
             left_out["they are plainly machines"].append(seen)
-        elif flagged and seen.session not in cleared:
+        elif flagged and not known.is_cleared(seen):
             left_out["a live pattern flags them"].append(seen)
         else:
             members.append(as_human(seen))

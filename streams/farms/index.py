@@ -1,6 +1,5 @@
 """The index of fingerprints: look a log up, verify the best candidates, and add it."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -52,8 +51,11 @@ class StoredLog:
         return [cls(log=Log.from_bytes(each.pop("log")), **each) for each in fields]
 
     def order(self, passage: Log) -> tuple[int, bytes]:
-        """Sorts sessions by when a passage arrived in each, however long they had been open."""
-        events = math.ceil(self.events * passage.stop / max(self.log.stop, 1))
+        """Sorts sessions by when the middle of a passage arrived in each.
+
+        Its start can reach into earlier play by chance, and its end may be marked much later.
+        """
+        events = self.events * (passage.first + passage.stop) // max(2 * self.log.stop, 1)
         return arrived_by(self.arrivals or b"", events, self.time), self.key
 
 

@@ -11,8 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, NamedTuple, TypeVar
 
-from confluent_kafka import KafkaException
-
 from detector.errors import TapwatchError
 from streams.base.logs import log
 from streams.kafka.clients import explained
@@ -85,7 +83,7 @@ class SoleWriter:
         try:
             if (writer := self._writer) is None:
                 if seen is not None and self._catch_up() != seen:
-                    return None  # Fencing may abort another's transaction, so never do it in vain.
+                    return None  # It is outdated, and fencing would abort another's transaction.
                 writer = self._writer = Writer(self._connection, self._name, eager=True)
                 writer.fence()
                 if seen is None:
@@ -99,6 +97,6 @@ class SoleWriter:
             raise
         try:
             self._catch_up()
-        except (TapwatchError, KafkaException) as error:  # The change is made all the same.
+        except Exception as error:  # The change is made, so the caller must not hear of a failure.
             log.warning("committed, but not read back yet", writer=self._name, cause=str(error))
         return proposal

@@ -1,6 +1,7 @@
 """The queue, a case's page, and what a reviewer does there."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -31,6 +32,7 @@ from streams.console.views.context import (
 from streams.console.views.sessions import listed_sessions
 from streams.curation.exemptions import exemption_of
 from streams.farms.queries import farm_of, farm_of_session
+from streams.history.database import DatabaseError
 from streams.history.findings import find, with_evidence
 from streams.history.tables import alerts, sessions
 from streams.lanes import Lane
@@ -96,7 +98,9 @@ def change() -> Response:
     if first.action == "claimed":
         location = url_for("cases.case", case_id=first.case, **_carried())
     elif first.action in DECISIONS:
-        location = _following(first.case) or url_for("cases.queue", **_carried())
+        location = url_for("cases.queue", **_carried())
+        with suppress(DatabaseError):  # The decision is made, and must be reported as made.
+            location = _following(first.case) or location
     return done(f"{first.action.capitalize()}: {first.subject.name}.{describe(made)}", location)
 
 

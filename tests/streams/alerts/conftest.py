@@ -9,7 +9,7 @@ from tests.streams.fakes import AddingScorer
 
 
 @pytest.fixture
-def game(rig, tmp_path, monkeypatch):
+def game(rig, tmp_path, monkeypatch, capsys):
     for module in (common, publishers):
         monkeypatch.setattr(module, "load_scorer", lambda *_: AddingScorer())
     url = f"sqlite:///{tmp_path}/history.sqlite"
@@ -20,7 +20,7 @@ def game(rig, tmp_path, monkeypatch):
         Publisher(rig.settings, AddingScorer()) as publisher,
         receiving() as receiver,
     ):
-        game = Game(rig, worker, publisher, receiver, tmp_path)
+        game = Game(rig, worker, publisher, receiver, tmp_path, capsys)
         try:
             game.start()
             yield game

@@ -5,12 +5,11 @@ import sqlite3
 import time
 from contextlib import ExitStack, closing
 
-import msgspec
-
 from streams.base.clock import now
 from streams.cases.changes import Subject, decode_change
 from streams.cases.endpoints import endpoints
 from streams.cases.webhooks import Sender
+from streams.cli import main
 from streams.console.access import TokenAccess
 from streams.console.server import create_app
 from streams.console.state import ConsoleState
@@ -24,14 +23,15 @@ from tests.streams.fakes import touches
 from tests.streams.history.records import alert
 
 FORCED = Options("a test", force=True)
+_OWN_PAGE = {"Origin": "http://localhost"}
 
 
 class Game:
     """Its worker adds up x. `heavy` flags a total over 100, and an end adds 10."""
 
-    def __init__(self, rig, worker, publisher, receiver, folder):
+    def __init__(self, rig, worker, publisher, receiver, folder, capsys):
         self.rig, self.worker, self.publisher, self.receiver = rig, worker, publisher, receiver
-        self.webhook_is_up = True
+        self.webhook_is_up, self.put, self._capsys = True, rig.put, capsys
         self._file, self._backup = folder / "history.sqlite", folder / "backup.sqlite"
         self._services, self._ahead = ExitStack(), 0
 
@@ -77,8 +77,12 @@ class Game:
 
     def hold(self, session, player, segment):
         held = alert(session, player=player, segment=segment, shadow="drift", time=now())
-        self.rig.send(session, msgspec.json.encode(held), self.rig.topics.shadow)
-        self.rig.ends()
+        self.put(held)
+
+    def run(self, *words):
+        """Return a command's output."""
+        main([*words, *self.rig.flags])
+        return self._capsys.readouterr().out
 
     def forget(self, player):
         erasure.forget([Editor(self.publisher)], player, FORCED)
@@ -107,6 +111,11 @@ class Game:
         assert answer.status_code == 200, answer.text
         return answer.text
 
+    def post(self, path, **form):
+        answer = self._client.post(f"{self._root}/{path}", data=form, headers=_OWN_PAGE)
+        assert answer.status_code == 200, answer.text
+        return answer.json
+
     def api(self, path):
         return json.loads(self.page(f"api/{path}"))
 
@@ -117,6 +126,9 @@ class Game:
         """Of the alert topic, and then of the shadow topic."""
         topics = self.rig.topics.alerts, self.rig.topics.shadow
         return [decode_alert(each.value()) for name in topics for each in self.rig.read(name)]
+
+    def alert_of(self, session):
+        return next(each for each in self.rig.alerts() if each.session == session)
 
     def accused(self):
         """The sessions that a consumer who follows the manual holds to be accused."""

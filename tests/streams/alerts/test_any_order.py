@@ -120,7 +120,7 @@ class History:
         if not (live := self.model.live()):
             return False
         session, game = self.rng.choice(live).session, self.game
-        alert = next(each.id for each in game.rig.alerts() if each.session == session)
+        alert = game.alert_of(session).id
         clear_session(game.state.ledger, read_catalog(game.rig.settings), alert, "me", "why")
         return self.model.mark_wrong(session)
 

@@ -7,13 +7,12 @@ from replay.data.playbacks import cut, in_turn
 from streams.erasure.history import erase
 from streams.farms import index, queries, tables
 from streams.farms.metrics import OUTCOMES
-from streams.history.queries import History, Where
 from streams.history.retention import prune
 from streams.indexer.farm_stage import Farms
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.settings import Connection
-from tests.streams.history.records import NOW, alert
+from tests.streams.history.records import NOW, alert, stored_alerts
 
 MONTH = 29 * 24 * 60
 
@@ -154,6 +153,20 @@ def test_exemptions_clearings_and_removal_are_obeyed(quick_game):
     ]
 
 
+def test_a_copy_is_judged_by_whether_its_player_was_exempt_when_it_was_played(quick_game):
+    game, recording = quick_game, quick_game.person()
+    played = [
+        game.summary(name, game.copy(recording), minute, player=player)
+        for minute, (name, player) in enumerate(
+            [("author", "a"), ("within", "eve"), ("after", "eve")]
+        )
+    ]
+    ended = records.Exemption(player="eve", until=played[2].started / 1000 - 1)
+    game.catalog.apply(records.EXEMPT + records.player_hash("eve"), msgspec.json.encode(ended))
+    game.index(*played)
+    assert [(e.session, e.shadow) for e in game.alerts()] == [("within", "exempt"), ("after", None)]
+
+
 def test_a_forgotten_player_leaves_the_index_the_farm_and_other_players_evidence(game):
     recording = game.person()
     game.play("author", recording, 0)
@@ -165,8 +178,8 @@ def test_a_forgotten_player_leaves_the_index_the_farm_and_other_players_evidence
     game.play("open", copy, 2, last=11)
     assert [each.player for each in game.farms()[0].members] == ["player-ended", "player-open"]
     assert rows(game, tables.stroke_logs) == 2
-    [stored] = History(game.database).alerts(Where(), evidence=True)
-    for each in (stored.alert, game.alerts()[-1]):
+    [stored] = stored_alerts(game.database)
+    for each in (stored, game.alerts()[-1]):
         assert len(each.evidence["passages"]) == 2
         assert "author" not in str(each)
 

@@ -7,8 +7,10 @@ import pytest
 from detector.points import HUMAN
 from detector.touch.scorer import TouchScorer
 from replay.data.simulator import simulate
+from streams.curation.exemptions import exempt
 from streams.messages import decode_alert, encode_message
 from streams.patterns.publisher import Publisher
+from streams.worker.drift.rates import ReportReader, rates
 from streams.worker.drift.votes import MOST_SEGMENTS, Poll, Segments, Tally, Vote
 from tests.streams.fakes import AddingScorer, humans, touches
 
@@ -135,3 +137,29 @@ def test_made_up_segment_names_do_not_displace_a_real_one():
         segments.touch(f"noise-{number}")["heavy"] = Tally(sessions=1)
     assert len(segments.tallies) == MOST_SEGMENTS
     assert "build-1" in segments.tallies
+
+
+def test_a_burst_that_was_taken_for_drift_is_raised_but_not_for_a_player_exempted_since(game):
+    with game.worker() as worker, Publisher(game.settings, AddingScorer()) as publisher:
+        play(game, worker, "burst", *[FLAGGED] * 8)
+        for player in ("exempt", "cheat"):
+            play(game, worker, "burst", FLAGGED, player=player)
+        assert {"exempt", "cheat"} <= {each.player for each in shadowed(game)}
+        exempt(publisher, "exempt", 1, "switch access")
+        publisher.publish_pattern("marker", [touches(10**6)], force=True)
+        worker.wait_until(lambda: "marker" in worker.watcher.versions, "the exemption")
+        play(game, worker, "burst", *[ORDINARY] * 40)
+    assert {"exempt", "cheat"} & {each.player for each in game.alerts()} == {"cheat"}
+
+
+def test_a_session_counts_once_in_the_rates_however_often_the_patterns_change(game):
+    with game.worker() as worker, Publisher(game.settings, AddingScorer()) as publisher:
+        for version in (1, 2, 3):
+            publisher.publish_pattern("aim", [touches(10**6)], force=True)
+            worker.wait_until(lambda v=version: worker.watcher.versions.get("aim") == v, "aim")
+            for name in "abcd":
+                game.touch(name, ORDINARY, player=name, segment="build")
+            game.settle(worker)
+    with ReportReader(game.settings) as reader:
+        counted = {each.head: each.sessions for each in rates(reader.read_to_end())}
+    assert counted == {"aim": 4, "heavy": 4}
