@@ -6,6 +6,7 @@ The topics decide what happened, so reviewers who have separate databases see th
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -16,8 +17,10 @@ from detector.errors import TapwatchError
 from streams.alerts.findings import Finding
 from streams.cases import tables
 from streams.cases.changes import CaseChange, decode_change
+from streams.cases.queue import find_cases
 from streams.cases.store import apply
 from streams.history.database import Database
+from streams.history.findings import find_in
 from streams.history.tables import alerts
 from streams.kafka.clients import explained
 from streams.kafka.consumer import PATIENCE_SECONDS, Reader, bounds
@@ -28,6 +31,8 @@ from streams.reader import read_or_skip
 from streams.settings import Connection
 
 _YIELD_SECONDS = 1
+_MANY = 50
+"""A decision on this many cases takes longer to draft than a busy indexer stays quiet."""
 _TURN = threading.Lock()
 """The writers of one process take turns. The embedded broker would fence none of them."""
 
@@ -81,8 +86,11 @@ class Ledger:
                 Record(self._topic, each.subject.name.encode(), msgspec.json.encode(each), 0)
                 for each in drafted.changes
             ]
-            records = [] if dry_run else [*drafted.others, *changes]
-            return Proposal(records, drafted, lambda: self._has(drafted))
+            # With the changes first, other writers wait for a long transaction and do not abort it.
+            records = [] if dry_run else [*changes, *drafted.others]
+            slow = len(changes) >= _MANY and not self._automatic
+            holds = partial(self._holds, drafted) if slow else None
+            return Proposal(records, drafted, partial(self._has, drafted), holds)
 
         return self._writer.write(propose, _YIELD_SECONDS * self._automatic)
 
@@ -128,6 +136,15 @@ class Ledger:
             mark &= alerts.c.retracted == drafted.time
         with self.database.read() as db:
             return bool(db.scalar(sa.select(sa.exists().where(mark))))
+
+    def _holds(self, drafted: Draft) -> bool:
+        """Whether nobody has changed its cases, or retracted its alerts, since it was drafted."""
+        with self.database.read() as db:
+            cases = find_cases(db, (each.case for each in drafted.changes))
+            found = find_in(db, alerts.c.number, (each.number for each in drafted.retracted))
+        following = {(each.id, each.revision + 1) for each in cases.values()}
+        unchanged = following == {(each.case, each.revision) for each in drafted.changes}
+        return unchanged and not any(each.retraction for each in found)
 
     def _open(self) -> Reader:
         if self._reader is None:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from streams.commands.options import Flag, Names, Since
+from streams.commands.options import Flag, Follow, Names, Players, Sessions, Since
 from streams.commands.output import Format, Listing
 from streams.erasure.listings import erasures
 from streams.messages import Alert
@@ -28,11 +28,11 @@ _LISTING = Listing[Alert](
 def alerts(
     *,
     pattern: Names = None,
-    player: Names = None,
-    session: Names = None,
+    player: Players = None,
+    session: Sessions = None,
     since: Since = None,
     shadow: Flag = False,
-    follow: Flag = False,
+    follow: Follow = False,
     group: str | None = None,
     format: Format | None = None,
     connection: Connection | None = None,
@@ -43,16 +43,8 @@ def alerts(
     ----------
     pattern
         Only this pattern's. Repeat it for several.
-    player
-        Only this player's. Repeat it for several.
-    session
-        Only this session's. Repeat it for several.
-    since
-        Only those since then: a span such as 12h or 7d, or a date.
     shadow
         Read the shadow topic instead, whose alerts accuse nobody.
-    follow
-        Then wait for new ones, until Ctrl-C.
     group
         A consumer group, so that each run goes on where the last one stopped.
     format

@@ -1,6 +1,5 @@
 """`tapwatch cases`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -24,7 +23,7 @@ from streams.cases.webhooks import backlogs, retry_now
 from streams.commands.case_actions import change_case, named_case
 from streams.commands.common import say
 from streams.commands.options import Flag, Since
-from streams.commands.output import Format, print_json
+from streams.commands.output import Format, is_table, print_json
 from streams.curation.wording import moment, version_name
 from streams.history.location import open_database
 from streams.indexer.access import current_cases
@@ -48,19 +47,19 @@ def list_(
 ) -> None:
     """Print open cases, the strongest first; or others, the latest first.
 
+    --since and the latter order go by a case's last change.
+
     Parameters
     ----------
     player
         A whole name, in any letter case, or its start and a *.
-    since
-        Only those that have changed since then: 7d, 12h, or a date or a time.
     format
         By default a table on a terminal, and otherwise JSON Lines.
     """
     wanted = Filter(state=state, tier=tier, pattern=pattern, search=player, since=since)
     with current_cases(connection or Connection()) as ledger:
         found = islice(_all(ledger, wanted), most)
-        if format == "table" or (format is None and sys.stdout.isatty()):
+        if is_table(format):
             return TablePrinter(_COLUMNS).print(map(_row, found))
         for case in found:
             print_json(case.as_json())

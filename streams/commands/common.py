@@ -3,13 +3,9 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-
-from cyclopts import Parameter
 
 from detector.errors import TapwatchError
 from streams.base.text import printable
-from streams.commands.options import Flag
 from streams.curation.editor import CheckError, Editor, Options
 from streams.lanes import Lane
 from streams.patterns import records
@@ -18,25 +14,7 @@ from streams.patterns.publisher import Publisher
 from streams.patterns.scorers import OUTDATED, is_outdated, load_scorer
 from streams.settings import Connection
 
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Change:
-    """The options of every command whose change is checked."""
-
-    reason: str = ""
-    """Recorded with the change for good, so leave players' names out of it."""
-    dry_run: Flag = False
-    """Only show what it would do, and who would stop or start being caught."""
-    force: Flag = False
-    """Go ahead even if the check objects."""
-
-    @property
-    def options(self) -> Options:
-        return Options(self.reason, self.dry_run, self.force)
-
-
-PLAINLY = Change()
+PLAINLY = Options()
 
 
 def open_publisher(connection: Connection | None, lane: Lane, newest: bool = False) -> Publisher:

@@ -6,11 +6,11 @@ import sqlalchemy as sa
 
 from detector.errors import TapwatchError
 from streams.base.tables import print_table
-from streams.commands.common import PLAINLY, Change, editing, open_publisher, say
+from streams.commands.common import PLAINLY, editing, open_publisher, say
 from streams.commands.options import Flag
 from streams.curation import erasure, exemptions
 from streams.curation.corrections import mark_wrong
-from streams.curation.editor import Editor
+from streams.curation.editor import Editor, Options
 from streams.curation.input_tail import read_sessions
 from streams.curation.traffic import MESSAGES
 from streams.curation.wording import moment
@@ -28,7 +28,7 @@ from streams.settings import Connection
 _MOVED_MS = 25 * 3_600_000
 
 
-def wrong(alert: str, *, change: Change = PLAINLY, connection: Connection | None = None) -> None:
+def wrong(alert: str, *, change: Options = PLAINLY, connection: Connection | None = None) -> None:
     """Clear an alert's session: retract all its alerts, and learn from it if no cheat is lost.
 
     It needs a --reason, which is also sent with the retractions.
@@ -38,14 +38,14 @@ def wrong(alert: str, *, change: Change = PLAINLY, connection: Connection | None
     alert
         Its id.
     """
-    change.options.require_reason()
+    change.require_reason()
     with current_decisions(connection or Connection()) as ledger:
         with ledger.database.read() as db:
             found = [each.alert for each in find(db, alerts.c.id == alert)]
         if not found:
             raise TapwatchError(f"no alert has the id {alert!r}, or its player has been forgotten")
         with editing(connection, found[0].lane) as editor:
-            say(*mark_wrong(editor, ledger, found[0], change.options).lines)
+            say(*mark_wrong(editor, ledger, found[0], change).lines)
 
 
 def exempt(
@@ -84,7 +84,7 @@ def exempt(
     return say(f"{player} is exempt until {moment(until)}. Earlier alerts still stand.")
 
 
-def forget(player: str, *, change: Change = PLAINLY, connection: Connection | None = None) -> None:
+def forget(player: str, *, change: Options = PLAINLY, connection: Connection | None = None) -> None:
     """Delete a player's sessions, history, examples and exemption, and say what remains.
 
     It cannot be undone.
@@ -97,7 +97,7 @@ def forget(player: str, *, change: Change = PLAINLY, connection: Connection | No
     with ExitStack() as stack:
         editors = [stack.enter_context(editing(connection, lane)) for lane in lanes[:1]]
         editors += [Editor(stack.enter_context(open_publisher(connection, e))) for e in lanes[1:]]
-        say(*erasure.forget(editors, player, change.options, nameless).lines)
+        say(*erasure.forget(editors, player, change, nameless).lines)
         if change.dry_run:
             return
         if (seconds := kept[topics.patterns].sealed_after) is not None:

@@ -1,19 +1,17 @@
 """`tapwatch discover`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from detector.core.sketches import Play
 from detector.errors import TapwatchError
 from detector.interface import ANOMALY, DEFAULT_BUDGET
 from detector.points import HUMAN
-from streams.commands.common import PLAINLY, Change, editing, say
+from streams.commands.common import PLAINLY, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag
-from streams.curation.dense import dense_groups
+from streams.curation.dense import Suspect, dense_groups
 from streams.curation.discovery import (
     MOST_SESSIONS,
     examples_of,
@@ -23,30 +21,21 @@ from streams.curation.discovery import (
     shared_reasons,
     suspects,
 )
+from streams.curation.editor import Options
 from streams.curation.input_tail import Seen
 from streams.curation.publication import publish
 from streams.curation.traffic import Traffic
 from streams.history.findings import find, with_evidence
-from streams.history.location import open_database
 from streams.history.tables import alerts
 from streams.indexer.access import current_alerts
 from streams.lanes import Lane
-from streams.patterns.catalog import read_catalog
+from streams.patterns.catalog import Catalog, read_catalog
 from streams.patterns.fitter import Fitter
 from streams.patterns.heads import AnyScorer
 from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
 
 _MOST_FROM_FILES = 10_000
-
-
-@dataclass(frozen=True)
-class Suspect:
-    session: str
-    player: str | None
-    play: Play
-    reasons: Sequence[str] = ()
-    patterns: Sequence[str] = ()
 
 
 def discover(
@@ -58,7 +47,7 @@ def discover(
     like: str | None = None,
     name: str | None = None,
     shadow: Flag = False,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Group suspicious sessions into clusters, and publish one as a pattern.
@@ -91,71 +80,55 @@ def discover(
     if files:
         require_files(files)
     connection = (connection or Connection()).for_lane(lane_of_files(files) if files else lane)
-    past = None if files else _Past(connection)
-    found = _from_files(files) if past is None else past.recent() if live else past.alerted(pattern)
-    quiet = past.unalerted() if past and not live and pattern == ANOMALY else []
+    catalog, quiet, named = Catalog(), list[Seen](), dict[str, list[str]]()
+    if files:
+        found = _from_files(files)
+    else:
+        catalog = read_catalog(connection)
+        found, quiet, named = _from_the_past(connection, catalog, None if live else pattern)
     if not (found or quiet):
         source = "the files" if files else "recent play" if live else f"the alerts of {pattern}"
         raise TapwatchError(f"there is no session to group in {source}")
-    scorer = load_scorer(connection, past.catalog if past else None)
+    scorer = load_scorer(connection, catalog)
     reference = _reference(scorer, connection, files)
-    clusters = group(found, scorer.locate([e.play for e in found], reference)) if found else []
-    dense = [
-        [Suspect(seen.session, seen.player, seen.play, reasons) for seen, reasons in each]
-        for each in dense_groups(scorer, reference, quiet, DEFAULT_BUDGET)
-    ]
+    plays = [each.seen.play for each in found]
+    clusters = group(found, scorer.locate(plays, reference)) if found else []
+    dense = dense_groups(scorer, reference, quiet, DEFAULT_BUDGET)
     if name is None:
         strays = len(found) - sum(map(len, clusters))
         say(f"Sessions: {len(found):,}. Clusters: {len(clusters)}. In none: {strays:,}.")
-        _show(clusters, 1, members)
+        _show(clusters, 1, named, members)
         if quiet:
             say("", f"Recent sessions with no alert: {len(quiet):,}. Dense groups: {len(dense)}.")
-            _show(dense, 1 + len(clusters), members)
-        return say(
-            *["", "To publish a cluster, add --like SESSION --name NAME."]
-            * any([*clusters, *dense])
-        )
-    chosen = next((c for c in [*clusters, *dense] if any(each.session == like for each in c)), None)
-    if chosen is None:
+            _show(dense, 1 + len(clusters), named, members)
+        hint = ["", "To publish a cluster, add --like SESSION --name NAME."]
+        return say(*hint if clusters or dense else ())
+    groups = ([each.seen for each in members] for members in (*clusters, *dense))
+    if not (chosen := next((g for g in groups if any(e.session == like for e in g)), None)):
         raise TapwatchError(f"the session {like!r} is in no cluster")
     examples = examples_of(chosen)
     with editing(connection, connection.lane) as editor:
-        players = [each.player or each.session for each in examples]
-        draft = editor.publisher.draft(name, [each.play for each in examples], players)
-        return say(*publish(editor, draft, change.options, shadow).lines)
+        draft = editor.publisher.draft(
+            name, [e.play for e in examples], [e.account for e in examples]
+        )
+        return say(*publish(editor, draft, change, shadow).lines)
 
 
-class _Past:
-    """A deployment's alerts and recent sessions."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._lane = connection, connection.lane
-        self.catalog = read_catalog(connection)
-        self._traffic = Traffic(connection, self.catalog)
-        with current_alerts(connection, self.catalog) as database, database.read() as db:
-            self._findings = find(db, alerts.c.lane == self._lane.value)
-        self._named = named_patterns(self._findings, self._lane)
-
-    def alerted(self, pattern: str) -> list[Suspect]:
-        with open_database(self._connection) as database, database.read() as db:
-            chosen = with_evidence(db, suspects(self._findings, self._lane, pattern))
-        return [
-            Suspect(
-                name, each.alert.player, each.example(), each.reasons, self._named.get(name, ())
-            )
-            for each in chosen
-            for name in [each.alert.session]
-        ]
-
-    def recent(self) -> list[Suspect]:
-        return [
-            Suspect(each.session, each.player, each.play, (), self._named.get(each.session, ()))
-            for each in self._traffic.recent(MOST_SESSIONS)
-        ]
-
-    def unalerted(self) -> list[Seen]:
-        alerted = {each.alert.session for each in self._findings if each.stands or each.cleared}
-        return [each for each in self._traffic.recent(MOST_SESSIONS) if each.session not in alerted]
+def _from_the_past(
+    connection: Connection, catalog: Catalog, pattern: str | None
+) -> tuple[list[Suspect], list[Seen], dict[str, list[str]]]:
+    """A pattern's alerts or else recent play, the sessions with no alert, and `named_patterns`."""
+    lane, traffic = connection.lane, Traffic(connection, catalog)
+    with current_alerts(connection, catalog) as database, database.read() as db:
+        findings = find(db, alerts.c.lane == lane.value)
+        chosen = with_evidence(db, suspects(findings, lane, pattern)) if pattern else []
+    named = named_patterns(findings, lane)
+    recent = traffic.recent(MOST_SESSIONS) if pattern in (None, ANOMALY) else []
+    if pattern is None:
+        return list(map(Suspect, recent)), [], named
+    alerted = {each.alert.session for each in findings if each.stands or each.cleared}
+    found = [Suspect(Seen.of(each), each.reasons) for each in chosen]
+    return found, [each for each in recent if each.session not in alerted], named
 
 
 def _reference(scorer: AnyScorer, connection: Connection, files: Sequence[Path]) -> Any:
@@ -172,15 +145,17 @@ def _from_files(files: Sequence[Path]) -> list[Suspect]:
     wanted = (each for each in read_files(files) if each.label != HUMAN)
     if len(sessions := list(islice(wanted, _MOST_FROM_FILES + 1))) > _MOST_FROM_FILES:
         raise TapwatchError(f"at most {_MOST_FROM_FILES:,} sessions can be grouped at a time")
-    return [Suspect(each.session, each.player, each.points) for each in sessions]
+    return [Suspect(Seen(each.session, each.player, None, 0, each.points)) for each in sessions]
 
 
-def _show(clusters: Sequence[Sequence[Suspect]], first: int, members: bool) -> None:
+def _show(
+    clusters: list[list[Suspect]], first: int, named: dict[str, list[str]], members: bool
+) -> None:
     for number, found in enumerate(clusters, first):
-        players = len({each.player or each.session for each in found})
+        players = len({each.seen.account for each in found})
         size = f"{len(found):,} sessions of {players:,} players"
-        say("", f"Cluster {number}: {size}, like {found[0].session}")
-        if known := known_as([each.patterns for each in found]):
+        say("", f"Cluster {number}: {size}, like {found[0].seen.session}")
+        if known := known_as([named.get(each.seen.session, ()) for each in found]):
             say(f"  Already flagged as {', '.join(known)}.")
         say(*(f"  - {reason}" for reason in shared_reasons(each.reasons for each in found)))
-        say(*(f"  {each.session}" for each in found if members))
+        say(*(f"  {each.seen.session}" for each in found if members))

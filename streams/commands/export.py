@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from detector.errors import TapwatchError
 from streams.commands.common import say
-from streams.commands.options import Flag, Names, Since
+from streams.commands.options import Flag, Players, Segment, Sessions, Since, Until
 from streams.commands.search import warn_if_stale
 from streams.history.conditions import Where
 from streams.history.export import write_points, write_sessions
@@ -24,10 +24,10 @@ def export(
     output: Path,
     *,
     since: Since = None,
-    until: Since = None,
-    player: Names = None,
-    session: Names = None,
-    segment: str | None = None,
+    until: Until = None,
+    player: Players = None,
+    session: Sessions = None,
+    segment: Segment = None,
     lane: Lane | None = None,
     summaries: Flag = False,
     connection: Connection | None = None,
@@ -40,16 +40,6 @@ def export(
     ----------
     output
         The file to write. Only its owner can read it.
-    since
-        Only sessions since then: a span such as 12h or 7d, or a date.
-    until
-        Only sessions before then.
-    player
-        Only this player's. Repeat it for several.
-    session
-        Only this session. Repeat it for several.
-    segment
-        Only this segment's.
     lane
         A table of points holds one lane, so this is needed if both have sessions.
     summaries

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from detector.errors import TapwatchError
 from streams.base.clock import now
 from streams.base.tables import print_table
-from streams.commands.output import Format, print_json
+from streams.commands.output import Format, is_table, print_json
 from streams.curation.wording import moment
 from streams.farms import queries
 from streams.farms.queries import Farm, Member
@@ -52,7 +52,7 @@ def farms(
             raise TapwatchError(
                 f"{player!r} is in no farm" if id is None else f"no farm has id {id}"
             )
-    if format == "jsonl" or (format is None and not sys.stdout.isatty()):
+    if not is_table(format):
         for farm in found:
             print_json({"id": farm.id, "size": len(farm.members)} | asdict(farm))
     elif not found:

@@ -36,5 +36,10 @@ def _moment(_kind: object, tokens: Sequence[Token]) -> int:
 
 Flag = Annotated[bool, Parameter(negative=())]
 Names = Annotated[list[str] | None, Parameter(negative=())]
-Since = Annotated[int | None, Parameter(converter=_moment)]
-"""A moment such as `7d` or `2027-01-31`, in milliseconds since the epoch."""
+Players = Annotated[Names, Parameter(help="Only this player's. Repeat it for several.")]
+Sessions = Annotated[Names, Parameter(help="Only this session's. Repeat it for several.")]
+Segment = Annotated[str | None, Parameter(help="Only this segment's.")]
+Follow = Annotated[Flag, Parameter(help="Then wait for new ones, until Ctrl-C.")]
+_Moment = Annotated[int | None, Parameter(converter=_moment)]
+Since = Annotated[_Moment, Parameter(help="Only since then: a span such as 12h or 7d, or a date.")]
+Until = Annotated[_Moment, Parameter(help="Only before then.")]

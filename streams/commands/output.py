@@ -28,8 +28,7 @@ class Listing(Generic[T]):
     def show(
         self, reader: TopicReader[T], wanted: Callable[[T], bool], follow: bool, form: Format | None
     ) -> None:
-        table = form == "table" or (form is None and sys.stdout.isatty())
-        printer = TablePrinter(list(self.columns))
+        table, printer = is_table(form), TablePrinter(list(self.columns))
         for page in _pages(reader, wanted, follow, _PAGE if table else 1):
             if table:
                 printer.print([cell(each) for cell in self.columns.values()] for each in page)
@@ -40,6 +39,10 @@ class Listing(Generic[T]):
             print(f"No {self.noun} to show from {reader.topic}.")
         if reader.skipped:
             print(f"Skipped {reader.skipped:,} records that are not {self.noun}.", file=sys.stderr)
+
+
+def is_table(form: Format | None) -> bool:
+    return form == "table" or (form is None and sys.stdout.isatty())
 
 
 def print_json(value: object) -> None:

@@ -9,10 +9,11 @@ from detector.core.examples import example_labels
 from detector.core.sketches import Play
 from detector.points import HUMAN
 from streams.base.tables import print_table
-from streams.commands.common import PLAINLY, Change, editing, lane_of_pattern, open_publisher, say
+from streams.commands.common import PLAINLY, editing, lane_of_pattern, open_publisher, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
 from streams.curation import publication
+from streams.curation.editor import Options
 from streams.curation.references import publish_reference
 from streams.curation.rollback import retract_version, roll_back
 from streams.curation.traffic import find_examples
@@ -43,7 +44,7 @@ def add(
     player: Names = None,
     lane: Lane | None = None,
     shadow: Flag = False,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Publish a pattern from a few example sessions, or a new version of it.
@@ -86,9 +87,9 @@ def add(
             say("The game's reference is unchanged; `tapwatch reference` replaces it.")
         elif labels[HUMAN]:
             humans = (each for each in read_files(files) if each.label == HUMAN)
-            say(*publish_reference(editor, humans, change.options).lines)
+            say(*publish_reference(editor, humans, change).lines)
         draft = editor.publisher.draft(name, [e[0] for e in examples], [e[1] for e in examples])
-        say(*publication.publish(editor, draft, change.options, shadow).lines)
+        say(*publication.publish(editor, draft, change, shadow).lines)
 
 
 @app.command(name="list")
@@ -110,12 +111,12 @@ def promote(
     name: str,
     *,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Make a pattern's version in shadow the live one."""
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publication.promote(editor, name, change.options).lines)
+        say(*publication.promote(editor, name, change).lines)
 
 
 @app.command
@@ -124,7 +125,7 @@ def rollback(
     *,
     to: int | None = None,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Go back to a pattern's earlier examples, and retract the alerts that only later ones raise.
@@ -135,7 +136,7 @@ def rollback(
         Exactly this version instead, with its own negatives. 0 is the shipped one.
     """
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*roll_back(editor, name, change.options, to).lines)
+        say(*roll_back(editor, name, change, to).lines)
 
 
 @app.command
@@ -144,12 +145,12 @@ def retract(
     version: int,
     *,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Retract the alerts of a version that is no longer live, unless a live one raises them too."""
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*retract_version(editor, name, version, change.options).lines)
+        say(*retract_version(editor, name, version, change).lines)
 
 
 @app.command
@@ -158,7 +159,7 @@ def remove(
     *,
     shadow: Flag = False,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Stop a pattern's alerts, and leave those that it raised. Shipped ones can be removed too.
@@ -171,7 +172,7 @@ def remove(
         By default the one that has a pattern of this name.
     """
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publication.remove(editor, name, change.options, shadow).lines)
+        say(*publication.remove(editor, name, change, shadow).lines)
 
 
 @app.command
@@ -180,7 +181,7 @@ def restore(
     *,
     shadow: Flag = False,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Bring back a pattern that was removed.
@@ -191,7 +192,7 @@ def restore(
         The last version that was taken out of shadow.
     """
     with editing(connection, lane_of_pattern(name, lane, connection)) as editor:
-        say(*publication.restore(editor, name, change.options, shadow).lines)
+        say(*publication.restore(editor, name, change, shadow).lines)
 
 
 @app.command

@@ -44,8 +44,6 @@ def players(
     ----------
     most
         How many to print.
-    since
-        Count only the alerts since then: 7d, 12h, or a date or a time.
     format
         In JSON Lines each has `player`, `sessions`, `patterns` and `last`.
     """

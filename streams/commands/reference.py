@@ -10,10 +10,10 @@ from detector.core.references import Member
 from detector.errors import TapwatchError
 from detector.points import HUMAN
 from streams.base.tables import print_table
-from streams.commands.common import PLAINLY, Change, editing, say
+from streams.commands.common import PLAINLY, editing, say
 from streams.commands.files import lane_of_files, read_files, require_files
 from streams.commands.options import Flag, Names
-from streams.curation.editor import Editor
+from streams.curation.editor import Editor, Options
 from streams.curation.input_tail import Seen
 from streams.curation.references import choose_members, publish_reference
 from streams.curation.rollback import roll_back_reference
@@ -33,7 +33,7 @@ def reference(
     members: Flag = False,
     rollback: Flag = False,
     lane: Lane = Lane.TOUCHES,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Publish a game's reference: the ordinary play that every head is fitted against.
@@ -70,7 +70,7 @@ def reference(
         connection, lane_of_files(files) if files else lane, newest=bool(files or live)
     ) as editor:
         if rollback:
-            return say(*roll_back_reference(editor, change.options).lines)
+            return say(*roll_back_reference(editor, change).lines)
         if live:
             drawn = editor.known.traffic.recent(sessions, segment or (), messages)
             return _publish_drawn(editor, drawn, excluded, change, members)
@@ -81,13 +81,13 @@ def reference(
             for each in read_files(files)
             if each.label in (HUMAN, None) and excluded.isdisjoint([each.player, each.session])
         )
-        outcome = publish_reference(editor, humans, change.options)
+        outcome = publish_reference(editor, humans, change)
         _list(outcome.members, members)
         return say(*outcome.lines)
 
 
 def _publish_drawn(
-    editor: Editor, drawn: list[Seen], excluded: set[str], change: Change, listing: bool
+    editor: Editor, drawn: list[Seen], excluded: set[str], change: Options, listing: bool
 ) -> None:
     if not drawn:
         raise TapwatchError(f"{editor.known.traffic.source} holds no such session to sample")
@@ -100,7 +100,7 @@ def _publish_drawn(
         say(f"Excluded, but not among those drawn{listed(sorted(unknown))}")
     if not humans:
         raise TapwatchError("every session that was drawn has been left out")
-    outcome = publish_reference(editor, humans, change.options, left_out)
+    outcome = publish_reference(editor, humans, change, left_out)
     _list(outcome.members, listing)
     say(*outcome.lines)
 

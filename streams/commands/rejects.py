@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from streams.commands.options import Flag, Names
+from streams.commands.options import Follow, Names, Sessions
 from streams.commands.output import Format, Listing
 from streams.erasure.listings import erasures
 from streams.rejects import Reject, RejectReader
@@ -43,8 +43,8 @@ _LISTING = Listing[Reject](
 def rejects(
     *,
     reason: Names = None,
-    session: Names = None,
-    follow: Flag = False,
+    session: Sessions = None,
+    follow: Follow = False,
     format: Format | None = None,
     connection: Connection | None = None,
 ) -> None:
@@ -54,10 +54,6 @@ def rejects(
     ----------
     reason
         Only this reason: no_key, not_json, invalid, too_large or too_deep. Repeat it for several.
-    session
-        Only this session's. Repeat it for several.
-    follow
-        Then wait for new ones, until Ctrl-C.
     format
         By default a table on a terminal, and otherwise JSON Lines, with 64 KiB of each value.
     """

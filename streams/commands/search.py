@@ -15,8 +15,8 @@ from detector.interface import UNJUDGED
 from streams.base.clock import now
 from streams.base.tables import TablePrinter
 from streams.commands.common import lane_of_pattern
-from streams.commands.options import Flag, Names, Since
-from streams.commands.output import Format, print_json
+from streams.commands.options import Flag, Players, Segment, Since, Until
+from streams.commands.output import Format, is_table, print_json
 from streams.curation.wording import moment
 from streams.history.conditions import Where
 from streams.history.queries import History, StoredSession
@@ -44,9 +44,9 @@ def search(
     *,
     like: str | None = None,
     since: Since = None,
-    until: Since = None,
-    player: Names = None,
-    segment: str | None = None,
+    until: Until = None,
+    player: Players = None,
+    segment: Segment = None,
     lane: Lane | None = None,
     shadow: Flag = False,
     raise_: Annotated[bool, Parameter(name="--raise", negative=())] = False,
@@ -62,14 +62,6 @@ def search(
         A live or shadow pattern.
     like
         A session's id, in place of a pattern. A score is then a similarity, of 1 at most.
-    since
-        Only sessions since then: a span such as 12h or 7d, or a date.
-    until
-        Only sessions before then.
-    player
-        Only this player's. Repeat it for several.
-    segment
-        Only this segment's.
     lane
         Needed only if both lanes have the name.
     shadow
@@ -162,10 +154,9 @@ def _label(heads: Heads, pattern: str, shadow: bool) -> str:
 
 
 def _show(pages: Iterable[_Page], form: Format | None) -> None:
-    table = form == "table" or (form is None and sys.stdout.isatty())
     printer = TablePrinter(("Last seen", "Session", "Player", "Segment", "Events", "Score"), 4)
     for page in pages:
-        if table:
+        if is_table(form):
             printer.print(
                 (moment(s.time / 1000), s.session, s.player, s.segment, s.events, f"{m.score:.2f}")
                 for m, s in page

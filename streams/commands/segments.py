@@ -11,9 +11,9 @@ from streams.cases.changes import Subject
 from streams.cases.decisions import ACTIONS, Verb, act, describe
 from streams.cases.review import UNGUARDED_DAYS
 from streams.cases.store import find_case
-from streams.commands.common import PLAINLY, Change, say
+from streams.commands.common import PLAINLY, say
 from streams.curation.discovery import shared_reasons
-from streams.curation.editor import Outcome
+from streams.curation.editor import Options, Outcome
 from streams.curation.wording import listed
 from streams.history.findings import find, with_evidence
 from streams.history.tables import AWAITS_REVIEW
@@ -33,7 +33,7 @@ def segments(
     honest: str | None = None,
     cheats: str | None = None,
     lane: Lane | None = None,
-    change: Change = PLAINLY,
+    change: Options = PLAINLY,
     connection: Connection | None = None,
 ) -> None:
     """Show each pattern's alert rate and drift in each segment, and the alerts that are held back.
@@ -59,10 +59,10 @@ def segments(
 
 
 def _decide(
-    connection: Connection, segment: str, verb: Verb, lane: Lane | None, change: Change
+    connection: Connection, segment: str, verb: Verb, lane: Lane | None, change: Options
 ) -> None:
     """The same as deciding the segment's case."""
-    change.options.require_reason()
+    change.require_reason()
     with current_cases(connection) as ledger:
         with ledger.database.read() as db:
             case, held = find_case(db, Subject("segment", segment).id), _held_back(db)

@@ -16,14 +16,14 @@ from streams.patterns.heads import AnyScorer
 _LEAST_PLAYERS, _MOST_TRIED = 3, 12
 
 
-class Member(NamedTuple):
+class Suspect(NamedTuple):
     seen: Seen
-    reasons: list[str]
+    reasons: Sequence[str] = ()
 
 
 def dense_groups(
     scorer: AnyScorer, reference: Any, sessions: Sequence[Seen], budget: float
-) -> list[list[Member]]:
+) -> list[list[Suspect]]:
     """Groups that a head can tell from ordinary play, each with its most typical member first.
 
     People cluster too. So a head is fitted to half of a cluster's players, and the cluster counts
@@ -42,7 +42,7 @@ def dense_groups(
 
 def _confirmed(
     scorer: AnyScorer, reference: Any, cluster: Sequence[Seen], budget: float
-) -> list[Member]:
+) -> list[Suspect]:
     players = list(dict.fromkeys(each.account for each in cluster))
     if len(players) < _LEAST_PLAYERS:
         return []
@@ -59,5 +59,5 @@ def _confirmed(
     judgement = scorer.judge([each.play for each in cluster], {"group": head}, budget)
     flagged = judgement.passed[:, 0]
     return [
-        Member(cluster[row], judgement.reasons(row, 0)) for row in np.flatnonzero(flagged).tolist()
+        Suspect(cluster[row], judgement.reasons(row, 0)) for row in np.flatnonzero(flagged).tolist()
     ]

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from detector.core.references import Member
 from detector.errors import RefusedError, TapwatchError
@@ -12,14 +15,19 @@ from streams.patterns.publisher import Publisher
 from streams.settings import Settings
 
 
+@Parameter(name="*", negative=())
 @dataclass(frozen=True)
 class Options:
-    """`expect` is the `Catalog.stamp` that the reviewer saw. By default it is the present one."""
+    """How a change is to be made. These are also the flags of every command that is checked."""
 
     reason: str = ""
+    """Recorded with the change for good, so leave players' names out of it."""
     dry_run: bool = False
+    """Only show what it would do, and who would stop or start being caught."""
     force: bool = False
-    expect: str | None = None
+    """Go ahead even if the check objects."""
+    expect: Annotated[str | None, Parameter(parse=False)] = None
+    """The `Catalog.stamp` that the reviewer saw. By default it is the present one."""
 
     def require_reason(self) -> None:
         if not (self.reason.strip() or self.dry_run):
@@ -48,14 +56,11 @@ class Outcome:
     def lines(self) -> list[str]:
         causes = "; ".join(self.objections)
         if not self.dry_run:
-            return [
-                *self.findings,
-                *([f"Forced, although {causes}."] if causes else []),
-                *self.done,
-            ]
-        start = f"Unless forced, it would be refused: {causes}." if causes else None
-        rest = ["Nothing was published or changed. The result would have been:"]
-        return [*self.findings, *filter(None, [start]), *rest, *(f"  {each}" for each in self.done)]
+            forced = [f"Forced, although {causes}."] if causes else []
+            return [*self.findings, *forced, *self.done]
+        refusal = [f"Unless forced, it would be refused: {causes}."] if causes else []
+        unchanged = "Nothing was published or changed. The result would have been:"
+        return [*self.findings, *refusal, unchanged, *(f"  {each}" for each in self.done)]
 
 
 class CheckError(RefusedError):
@@ -91,7 +96,7 @@ class Editor:
         """Raises CheckError, or StaleError if someone else changes the pointer `key` first."""
 
         def checked(edit: Edit) -> Outcome:
-            if self._records_read != edit.catalog.records_read:  # Retractions come with changes.
+            if self._records_read != edit.catalog.records_read:  # Alerts may have changed too.
                 self._records_read = edit.catalog.records_read
                 self.known.refresh()
             outcome = plan(edit)

@@ -10,6 +10,7 @@ import numpy as np
 
 from detector.core.sketches import Play
 from detector.points import Points
+from streams.alerts.findings import Finding
 from streams.kafka.clients import explained
 from streams.kafka.consumer import read_partition
 from streams.kafka.lookup import count_partitions
@@ -29,6 +30,12 @@ class Seen:
     segment: str | None
     time: int
     play: Play
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Seen":
+        """The play in an alert's evidence, with the alert's time."""
+        alert = finding.alert
+        return cls(alert.session, alert.player, alert.segment, alert.time, finding.example())
 
     @property
     def account(self) -> str:

@@ -18,7 +18,7 @@ from streams.kafka.transactions import FencedError, Record, Writer
 from streams.settings import Connection
 
 T = TypeVar("T")
-_ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 50, 0.2, 4
+_STEPS, _FIRST_PAUSE, _LONGEST_PAUSE = 150, 0.2, 4
 
 
 class Proposal(NamedTuple, Generic[T]):
@@ -29,20 +29,19 @@ class Proposal(NamedTuple, Generic[T]):
     landed: Callable[[], bool] = lambda: False
     """Whether the topic shows these records. A commit can go through, and then be told that it
     was fenced. This may be left out if proposing again would find nothing more to do."""
+    holds: Callable[[], bool] | None = None
+    """Whether it is still right after what others have written since. A proposal that is slow to
+    make needs this, or quicker writers would always overtake it."""
 
 
 class SoleWriter:
-    """`catch_up` reads the topic to its end, and may return a number that changes with it.
-
-    With that number, a proposal that is slow to make is made again only if the topic has changed.
-    `turn` is held during each attempt.
-    """
+    """`catch_up` reads the topic to its end. `turn` is held during each step."""
 
     def __init__(
         self,
         connection: Connection,
         name: str,
-        catch_up: Callable[[], int | None],
+        catch_up: Callable[[], None],
         turn: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         self._connection, self._name, self._catch_up, self._turn = connection, name, catch_up, turn
@@ -51,17 +50,17 @@ class SoleWriter:
     def write(self, propose: Callable[[], Proposal[T]], yield_seconds: float = 0) -> T:
         """Commit what `propose` returns. It may be called several times. Raises TapwatchError.
 
-        A service gives way to other writers for `yield_seconds`, so that a person never starves.
+        A service that is fenced waits `yield_seconds` more, so that a reviewer's change goes first.
         """
-        sent: list[Proposal[T]] = []
-        for attempt in range(_ATTEMPTS):
+        made, pause = list[Proposal[T]](), 0.0
+        for _ in range(_STEPS):
             try:
                 with self._turn(), explained(f"write as {self._name}"):
-                    if done := self._attempt(propose, sent):
+                    if done := self._step(propose, made):
                         return done.result
             except FencedError:
-                longest = min(_FIRST_PAUSE * (2**attempt - 1), _LONGEST_PAUSE)
-                time.sleep(yield_seconds + random.uniform(0, longest))
+                time.sleep(yield_seconds + random.uniform(0, pause))
+                pause = min(2 * pause + _FIRST_PAUSE, _LONGEST_PAUSE)
         raise TapwatchError(f"others keep writing as {self._name}; nothing was changed")
 
     def close(self) -> None:
@@ -70,27 +69,24 @@ class SoleWriter:
         if writer is not None:
             writer.close()
 
-    def _attempt(
-        self, propose: Callable[[], Proposal[T]], sent: list[Proposal[T]]
+    def _step(
+        self, propose: Callable[[], Proposal[T]], made: list[Proposal[T]]
     ) -> Proposal[T] | None:
-        """Return the proposal that is done, or None if it must be made again."""
-        seen = self._catch_up()
-        for earlier in sent:
-            if earlier.landed():
-                return earlier
-        if not (proposal := propose()).records:
+        """Read the topic, and then propose, fence or commit. Return a proposal that is done."""
+        self._catch_up()
+        if landed := next((each for each in made if each.landed()), None):
+            return landed
+        if not (made and (holds := made[-1].holds) and holds()):
+            made.append(propose())
+            if made[-1].records and made[-1].holds:
+                return None  # It may be outdated by now, and fencing aborts another's transaction.
+        if not (proposal := made[-1]).records:
             return proposal
         try:
             if (writer := self._writer) is None:
-                if seen is not None and self._catch_up() != seen:
-                    return None  # It is outdated, and fencing would abort another's transaction.
-                writer = self._writer = Writer(self._connection, self._name, eager=True)
-                writer.fence()
-                if seen is None:
-                    return None
-            if seen is not None and self._catch_up() != seen:
-                return None
-            sent.append(proposal)
+                self._writer = Writer(self._connection, self._name, eager=True)
+                self._writer.fence()
+                return None  # Another writer may have committed just before the fence.
             writer.commit(lambda: writer.send(proposal.records))
         except BaseException:
             self.close()

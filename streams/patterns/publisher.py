@@ -110,22 +110,21 @@ class Publisher:
         `expect` maps keys to the `Catalog.stamp` that they must still have, or it is StaleError.
         """
 
-        def catch_up() -> int:
-            self.catch_up()
-            return self.catalog.edits_read
-
         def propose() -> Proposal[T]:
             if any(self.catalog.stamp(key) != stamp for key, stamp in (expect or {}).items()):
                 raise StaleError("someone else has changed this meanwhile; look at it again")
-            result = plan(edit := Edit(self.fitter, self.author, reason))
+            read, edit = self.catalog.edits_read, Edit(self.fitter, self.author, reason)
+            result = plan(edit)
             own = [Record(self._topic, key.encode(), each, 0) for key, each in edit.records.items()]
             return Proposal(
                 [*own, *edit.others],
                 result,
                 lambda: any(entry.time == edit.time for entry in self.catalog.log.values()),
+                lambda: self.catalog.edits_read == read,
             )
 
-        with closing(SoleWriter(self.connection, f"{self._topic}.publisher", catch_up)) as writer:
+        writer = SoleWriter(self.connection, f"{self._topic}.publisher", self.catch_up)
+        with closing(writer):
             return writer.write(propose)
 
     def has_reference(self) -> bool:

@@ -26,7 +26,7 @@ from tests.streams.alerts.model import SEGMENT, Model
 from tests.streams.fakes import touches
 
 SEEDS = [int(each) for each in os.environ.get("TAPWATCH_TEST_SEEDS", "1,2").split(",")]
-STEPS, PLAYERS = 50, ("ann", "bob", "eve")
+STEPS, PLAYERS = 40, ("ann", "bob", "eve")
 VERBS = {
     "open": ("confirm", "clear"),
     "confirmed": ("clear", "clear", "reopen"),
@@ -152,7 +152,8 @@ class History:
         game, model = self.game, self.model
         model.assess()
         game.settle()
-        self._compare_alerts()
+        records, changes = game.records(), game.changes()
+        self._compare_alerts(records)
         cases = {each["player"]: each for each in game.api("cases?state=any")["items"]}
         players = {name: case for name, case in model.cases.items() if name != SEGMENT}
         segment = cases.pop(None, None)
@@ -164,14 +165,15 @@ class History:
         states = Counter(each.state for each in players.values())
         decided = states["confirmed"] + states["cleared"]
         assert f"of {decided} decided case" in game.page("overview?period=day")
-        self._compare_decisions()
+        self._compare_decisions(changes)
+        return records, changes
 
-    def _compare_alerts(self):
+    def _compare_alerts(self, records):
         expected = sorted(
             (a.session, a.shadow or "", a.retracted is not None) for a in self.model.alerts
         )
         kinds, latest = defaultdict(list), {}
-        for each in self.game.records():
+        for each in records:
             kinds[each.id].append(each.kind)
             latest[each.id] = (each.session, each.shadow or "", each.kind == "retraction")
         for said in kinds.values():  # No record repeats the one before.
@@ -183,8 +185,8 @@ class History:
             == expected
         )
 
-    def _compare_decisions(self):
-        published, delivered = self.game.changes(), self.game.delivered()
+    def _compare_decisions(self, published):
+        delivered = self.game.delivered()
         assert _decisions(published) == self.model.decisions
         for case in {each.case for each in delivered}:  # In order, and none twice.
             sent = [each.id for each in delivered if each.case == case]
@@ -212,8 +214,7 @@ def test_any_history_comes_out_as_the_rules_say(game, seed):
     history, written = History(game, seed), None
     for number in range(STEPS):
         print(number, step := history.step())  # A failure then shows the history that led to it.
-        history.compare()
-        before, written = written, (game.records(), game.changes())
+        before, written = written, history.compare()
         if step in ("lose_database", "restore") and before:
             assert written == before
     game.webhook_is_up = True

@@ -1,6 +1,5 @@
 """Clearing, and undoing it. `heavy` flags a total over 100, and an end adds 10."""
 
-import re
 import threading
 from contextlib import contextmanager
 
@@ -8,11 +7,13 @@ import pytest
 import sqlalchemy as sa
 
 from streams.cases.changes import Subject
+from streams.cli import main
+from streams.console.views.cases import MOST_CASES
 from streams.farms.tables import linked_sessions
 from streams.history.database import Database, DatabaseError
 from streams.history.tables import sessions
 from streams.kafka.transactions import Writer
-from tests.streams.cases.team import flagged
+from tests.streams.cases.team import flagged, team_of
 from tests.streams.fakes import touches
 from tests.streams.history.records import alert
 
@@ -113,23 +114,27 @@ def test_a_confirmation_is_reported_as_done_if_only_the_database_fails_after_it(
     assert [each.player for each in game.changes() if each.action == "confirmed"] == [*players]
 
 
-def test_a_player_with_over_ten_thousand_alerts_is_cleared_whole(game):
-    game.put(*(alert(f"s{number}", player="p") for number in range(12_024)))
-    said = game.run("cases", "decide", "p", "cleared", "--reason=a switch")
-    assert "Alerts retracted: 12,024." in said
-    assert game.accused() == set()
+def test_a_player_with_over_ten_thousand_alerts_is_cleared_whole(rig, tmp_path):
+    with team_of(rig, f"sqlite:///{tmp_path}/db") as team:
+        team.index(*(alert(f"s{number}", player="p") for number in range(12_024)))
+        team.act("clear", "p")
+    assert len({each.id for each in rig.alerts() if each.kind == "retraction"}) == 12_024
 
 
-def test_a_farm_of_more_accounts_than_one_request_may_hold_is_decided_whole(game):
-    names = [f"p{number}" for number in range(1001)]
-    game.put(*(record for name in names for record in flagged(name)))
-    game.settle()
-    with game.state.database.write() as db:
-        linked = sa.select(sessions.c.id, sa.literal(1), sessions.c.id, sa.true())
-        db.execute(linked_sessions.insert().from_select(["id", "farm", "log_id", "copied"], linked))
-    said = game.run("cases", "decide", "p0", "cleared", "--farm", "--reason=a tutorial")
-    assert sorted(re.findall(r"Cleared: (\w+)", said)) == sorted(names)
-    assert game.accused() == set()
+def test_a_farm_of_more_accounts_than_one_request_may_hold_is_decided_whole(rig, tmp_path):
+    names, url = [f"p{number}" for number in range(MOST_CASES + 1)], f"sqlite:///{tmp_path}/db"
+    with team_of(rig, url) as team:
+        team.index(*(record for name in names for record in flagged(name)))
+        with team.database.write() as db:
+            rows = sa.select(sessions.c.id, sa.literal(1), sessions.c.id, sa.true())
+            db.execute(
+                linked_sessions.insert().from_select(["id", "farm", "log_id", "copied"], rows)
+            )
+    decide = ["cases", "decide", "p0", "cleared", "--farm", "--reason=a tutorial"]
+    main([*decide, *rig.flags, "--database", url])
+    assert sorted(each.player for each in rig.alerts() if each.kind == "retraction") == sorted(
+        names
+    )
 
 
 def test_a_player_is_forgotten_with_the_alerts_raised_before_their_sessions_named_them(game):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from streams.cases.review import Review
 from streams.kafka.transactions import Writer
 from streams.patterns.publisher import StaleError
 from tests.streams.cases.team import flagged, team_of
@@ -97,3 +98,28 @@ def test_a_writer_that_is_overtaken_before_its_commit_starts_over(rig, tmp_path,
         with pytest.raises(StaleError, match="confirmed by second"):
             slow.act("clear", shown)
         assert (slow.case("p").state, rig.alerts()) == ("confirmed", [])
+
+
+@pytest.mark.parametrize("meanwhile", ["another case", "one of them"])
+def test_a_decision_on_many_cases_is_overtaken_only_by_a_change_of_one_of_them(
+    rig, tmp_path, monkeypatch, meanwhile
+):
+    url, draft, names = f"sqlite:///{tmp_path}/db", Review.draft, ["a", "b"]
+    with team_of(rig, url) as slow, team_of(rig, url) as quick:
+        slow.index(*(record for name in (*names, "other") for record in flagged(name)))
+
+        def overtaken(review):
+            monkeypatch.setattr(Review, "draft", draft)
+            quick.act("note", "other" if meanwhile == "another case" else "b")
+            monkeypatch.setattr(Review, "draft", overtaken)
+            return draft(review)
+
+        monkeypatch.setattr("streams.cases.ledger._TURN", threading.RLock())
+        monkeypatch.setattr("streams.cases.ledger._MANY", len(names))
+        monkeypatch.setattr("streams.kafka.fencing._STEPS", 6)
+        monkeypatch.setattr(Review, "draft", overtaken)
+        if meanwhile == "another case":
+            assert [each.player for each in slow.act("clear", *names)] == names
+        else:
+            with pytest.raises(StaleError, match="'b' was noted"):
+                slow.act("clear", *names)
