@@ -20,8 +20,8 @@ from streams.cases.store import erasure_owner
 from streams.cases.tables import deliveries, webhooks
 from streams.history.database import Database, chunks, take_ids
 from streams.history.store import erased_at
-from streams.kafka.clients import explained, new_producer, new_reader
-from streams.kafka.consumer import PATIENCE_SECONDS, Reader
+from streams.kafka.clients import explained, new_producer
+from streams.kafka.consumer import PATIENCE_SECONDS, Reader, new_lookup
 from streams.kafka.topics import prepare_topics
 from streams.reader import read_or_skip
 from streams.settings import Connection
@@ -55,7 +55,7 @@ class DeliveryQueue:
                 " topics create`, and let this user read and write it"
             )
         self._producer = new_producer(connection, {"linger.ms": 0})
-        self._lookup = new_reader(connection, {"isolation.level": "read_uncommitted"})
+        self._lookup = new_lookup(connection)
 
     def register(self, actions: str, now: int) -> None:
         """A webhook that the topic already knows is owed all that it was owed before."""

@@ -1,11 +1,11 @@
 """The indexer's input. Its offsets are kept in the database, and move with the rows."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import sqlalchemy as sa
-from confluent_kafka import OFFSET_END, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from detector.errors import TapwatchError
 from streams.base.clock import now
@@ -13,7 +13,7 @@ from streams.base.logs import log
 from streams.history.database import Database
 from streams.history.tables import offsets
 from streams.kafka.clients import new_reader
-from streams.kafka.consumer import is_fatal
+from streams.kafka.consumer import ends_of, is_fatal, new_lookup
 from streams.settings import Connection
 
 Place = tuple[str, int]
@@ -58,7 +58,7 @@ class Feed:
             "enable.partition.eof": True,
             "queued.max.messages.kbytes": 32_768,
         }
-        self._consumer = new_reader(settings, options)
+        self._consumer, self._settings = new_reader(settings, options), settings
 
     def start(self) -> None:
         places = [
@@ -129,7 +129,7 @@ class Feed:
                 self._consumer.commit(offsets=places, asynchronous=True)
 
     def ends(self, cached: bool = False) -> dict[Place, int]:
-        """Where each of its partitions ends, or where its first open transaction starts."""
+        """Where each of its partitions ends, open transactions included."""
         if cached:
             ask = self._consumer.get_watermark_offsets
             return {at: ask(TopicPartition(*at), cached=True)[1] for at in self.positions}
@@ -142,12 +142,9 @@ class Feed:
         self._consumer.close()
 
     def _ends(self, places: Collection[Place]) -> dict[Place, int]:
-        """It asks in one request, as each waits behind a fetch."""
-        asked = [TopicPartition(*place, OFFSET_END) for place in places]
-        ends = self._consumer.offsets_for_times(asked, _TIMEOUT) if asked else []
-        if error := next((each.error for each in ends if each.error), None):
-            raise KafkaException(error)
-        return {(each.topic, each.partition): each.offset for each in ends}
+        with closing(new_lookup(self._settings)) as lookup:
+            ends = {name: ends_of(lookup, name, _TIMEOUT) for name in self._ids}
+        return {(name, number): ends[name].get(number, 0) for name, number in places}
 
     def _advance(self, message: Message) -> bool:
         """Move past a record or a partition's end, and say whether it was a record."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer
 from confluent_kafka.admin import AdminClient
 
 from detector.errors import TapwatchError
@@ -12,8 +12,8 @@ from streams.history.database import Database
 from streams.history.stages import Stage
 from streams.indexer.batches import store_batch
 from streams.indexer.feed import Feed, Place, has_stored
-from streams.kafka.clients import explained, new_reader
-from streams.kafka.consumer import PATIENCE_SECONDS
+from streams.kafka.clients import explained
+from streams.kafka.consumer import PATIENCE_SECONDS, ends_of, new_lookup
 from streams.kafka.lookup import connect, count_partitions
 from streams.kafka.metadata import describe
 from streams.settings import Connection
@@ -61,14 +61,10 @@ class AlertTail:
             for name in self._names:
                 count_partitions(connection, name)
             admin, cluster_id, found = connect(connection)
-            # The summaries' offsets are registered too, so the history never seems to be current.
+            # Unless the summaries' topic is listed too, its unread records would count as stored.
             names = [*self._names, *({connection.topics.sessions} & found.keys())]
-            reader = new_reader(connection, {"isolation.level": "read_uncommitted"})
-            self._clients = admin, cluster_id, names, reader
-        admin, cluster_id, names, reader = self._clients
-        topics, ends = describe(admin, cluster_id, names, seconds), {}
-        for name in self._names:
-            for number in reader.list_topics(name, seconds).topics[name].partitions:
-                first, end = reader.get_watermark_offsets(TopicPartition(name, number), seconds)
-                ends[name, number] = end if end > first else 0
+            self._clients = admin, cluster_id, names, new_lookup(connection)
+        admin, cluster_id, names, lookup = self._clients
+        topics = describe(admin, cluster_id, names, seconds)
+        ends = {(t, n): end for t in self._names for n, end in ends_of(lookup, t, seconds).items()}
         return {name: topic.id for name, topic in topics.items()}, ends

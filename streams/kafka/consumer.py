@@ -6,7 +6,14 @@ from contextlib import closing, suppress
 from math import inf
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 
 from detector.errors import TapwatchError
 from streams.base.logs import log
@@ -17,6 +24,8 @@ from streams.settings import Connection
 PATIENCE_SECONDS = 90
 """Longer than the broker lets a dead writer's transaction hold readers up."""
 _LOOKUP_SECONDS = 10
+_COMMIT_SECONDS = 3
+"""A transaction that is still open after this long is not waited for."""
 _FATAL = (KafkaError._AUTO_OFFSET_RESET, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 
 
@@ -44,6 +53,7 @@ class Reader:
         since: int = 0,
     ) -> None:
         self.positions = dict(starts or {})
+        self._connection = connection
         self._topic, self._group, self._assigned = topic, group, group is None
         self._partitions = list(starts or range(count_partitions(connection, topic)))
         options: dict[str, Any] = {"enable.partition.eof": True}
@@ -78,10 +88,18 @@ class Reader:
             deadline = time.monotonic() + patience if messages else deadline
 
     def ends(self, timeout: float) -> dict[int, int]:
-        """Where each partition's first open transaction starts, or else its end; 0 if empty."""
-        places = (TopicPartition(self._topic, number) for number in self._partitions)
-        marks = {p.partition: self._consumer.get_watermark_offsets(p, timeout) for p in places}
-        return {number: end if end > first else 0 for number, (first, end) in marks.items()}
+        """Each partition's end, or where a transaction starts that stays open for long."""
+        with closing(new_lookup(self._connection)) as lookup:
+            written = ends_of(lookup, self._topic, timeout)
+        deadline = time.monotonic() + _COMMIT_SECONDS
+        while True:
+            readable = ends_of(self._consumer, self._topic, timeout)
+            if (
+                all(readable.get(n, 0) >= written[n] for n in written)
+                or time.monotonic() > deadline
+            ):
+                return readable
+            time.sleep(0.02)
 
     def behind(self, ends: Mapping[int, int]) -> bool:
         return not self._assigned or any(
@@ -127,11 +145,27 @@ class Reader:
         self._assigned = False
 
 
+def new_lookup(connection: Connection) -> Consumer:
+    """A consumer for asking where partitions end, open transactions included.
+
+    Kafka acknowledges a commit before readers can see it, and an open transaction hides all that
+    is behind it. So the end that a reader is told can lie before records that are committed.
+    """
+    return new_reader(connection, {"isolation.level": "read_uncommitted"})
+
+
+def ends_of(consumer: Consumer, topic: str, seconds: float) -> dict[int, int]:
+    """Where each partition ends, or 0 if it is empty."""
+    numbers = consumer.list_topics(topic, seconds).topics[topic].partitions
+    marks = {n: consumer.get_watermark_offsets(TopicPartition(topic, n), seconds) for n in numbers}
+    return {number: end if end > first else 0 for number, (first, end) in marks.items()}
+
+
 def bounds(
     connection: Connection, topic: str, partition: int, seconds: float = 30
 ) -> tuple[int, int]:
     """A partition's first offset and its end, open transactions included."""
-    with closing(new_reader(connection, {"isolation.level": "read_uncommitted"})) as consumer:
+    with closing(new_lookup(connection)) as consumer:
         consumer.list_topics(topic, seconds)  # Left to find the leader itself, it can take 0.7 s.
         return consumer.get_watermark_offsets(TopicPartition(topic, partition), seconds)
 

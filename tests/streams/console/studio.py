@@ -12,6 +12,8 @@ from detector.points import POINT, Action
 from streams.base.clock import now
 from streams.cases.changes import Subject, decode_change
 from streams.console.server import serving
+from streams.history.location import open_database
+from streams.indexer.loop import catch_up
 from tests.streams.history.records import alert
 from tests.streams.rig import Rig, eventually
 
@@ -61,13 +63,21 @@ class Studio:
     def accuse(self, *players, **fields):
         """Give each an alert, and return the last one's case once it has it."""
         self.put(*(alert(f"{each}-1", player=each, time=now(), **fields) for each in players))
-        return [self.await_case(each) for each in players][-1]
+        return self.await_case(players[-1])
 
     def await_case(self, name, kind="player", alerts=1):
+        """Once the console has opened it, and has all else that is on the topics too.
+
+        Alerts and summaries come by separate partitions, so a case says nothing of the rest.
+        """
+
         def found():
             status, case = self.api(f"cases/{Subject(kind, name).id}")
             return status == 200 and case["evidence"]["alerts"] >= alerts and case
 
+        eventually(found)
+        with open_database(self.rig.settings) as database:
+            catch_up(self.rig.settings, database)
         return eventually(found)
 
     def page_of(self, name, kind="player"):

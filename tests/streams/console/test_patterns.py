@@ -162,7 +162,6 @@ def test_evidence_is_drawn_on_the_axes_of_ordinary_play_and_says_it_is_an_excerp
     taps["action"] = [Action.DOWN, Action.UP] * 300
     send(studio.rig, worker, {"tapper": taps})
     studio.await_case("tapper")
-    eventually(lambda: " of 300" in studio.get(studio.page_of("tapper").split("/", 4)[4])[1])
     page.goto(studio.page_of("tapper"))
     suspect, ordinary = page.locator("figure").all()[:2]
     expect(suspect).to_contain_text(re.compile(r"an excerpt: events \d+ to \d+ of 300"))
@@ -251,12 +250,10 @@ def test_an_avatars_alert_is_drawn_and_marking_it_wrong_clears_its_case(studio, 
     finally:
         rig.settings = touches
     studio.await_case("suspect")
-    eventually(lambda: studio.get("player?name=honest")[0] == 200)
     page.goto(f"{studio.address}alerts?lane=positions")
     page.get_by_role("link", name="runner").click()
-    # Summaries are indexed apart from alerts, and the page draws only what is stored by then.
-    eventually(lambda: page.reload() and page.get_by_text("from above").count() == 3)
+    expect(page.get_by_text("from above")).to_have_count(3)
     page.get_by_label("Reason").fill("a speed runner")
     page.get_by_role("button", name="Mark as wrong").click()
     expect(page.get_by_role("status")).to_contain_text("Alerts retracted: 1")
-    eventually(lambda: studio.changes("suspect")[-1].action == "cleared")
+    assert studio.changes("suspect")[-1].action == "cleared"

@@ -14,7 +14,6 @@ from streams.console import state
 from streams.patterns.catalog import Follower
 from tests.streams.console.studio import HOSTILE
 from tests.streams.history.records import NOW, alert, summary
-from tests.streams.rig import eventually
 
 
 def test_the_queue_is_worked_from_the_keyboard(studio, page):
@@ -101,7 +100,7 @@ def test_an_exemption_is_not_made_over_one_that_the_page_did_not_show(studio, ne
 def test_a_search_finds_whole_names_and_any_player_and_a_mistyped_one_looks_unknown(studio, page):
     studio.put(summary("quiet-1", player="quiet"))
     studio.put(alert("b1", player="Bob", id="abc123"), alert("b2", player="Bob2"))
-    studio.await_case("Bob"), studio.await_case("Bob2")
+    studio.await_case("Bob")
     for typed, found in (("bob ", ["Bob"]), ("bob*", ["Bob", "Bob2"]), ("abc", [])):
         for path, column in (("alerts", 3), ("", 2)):
             page.goto(studio.address + path)
@@ -126,8 +125,8 @@ def test_a_search_says_when_it_left_out_older_sessions_or_further_names(studio, 
     studio.put(summary("gone-1", player="Gone", time=now() - 3_600_000))
     studio.put(*(summary(f"crowd-{n}", player=f"crowd-{n:02}", time=now()) for n in range(28)))
     studio.accuse("crowd-00")
-    eventually(lambda: "More names match" in studio.get("players?q=crowd*")[1])
-    eventually(lambda: "name=Gone" in studio.get("players?q=gone")[1])
+    assert "More names match" in studio.get("players?q=crowd*")[1]
+    assert "name=Gone" in studio.get("players?q=gone")[1]
     assert studio.get("players?q=crowd*")[1].count("has played, and has no case") == 24
     for unsaid in ("sought in", "More names"):
         assert unsaid not in studio.get("players?q=gone")[1]
@@ -192,8 +191,7 @@ def farm(studio):
         at = NOW - 600_000 * (5 - number)
         fields = {"strokes": log.to_bytes(), "events": log.stop, "started": at, "time": at + 50_000}
         studio.put(summary(f"{name}-session", player=name, **fields))
-    for number in (1, 2, 3):
-        studio.await_case(f"copy-{number}")
+    studio.await_case("copy-3")
 
 
 def test_a_farm_is_decided_at_once_but_not_the_account_that_only_played_first(studio, farm, page):
@@ -213,7 +211,6 @@ def test_a_farm_is_decided_at_once_but_not_the_account_that_only_played_first(st
 def test_a_held_back_segment_that_is_confirmed_gives_each_of_its_players_a_case(studio, page):
     held = {"segment": "build-9", "shadow": "drift", "time": now()}
     studio.put(*(alert(f"held-{n}", player=f"bot-{n}", **held) for n in range(3)))
-    eventually(lambda: studio.api("alerts?q=build-9&status=shadow")[1]["items"][2:])
     studio.await_case("build-9", "segment")
     page.goto(studio.page_of("build-9", "segment"))
     page.get_by_label("Reason").fill("an emulator")

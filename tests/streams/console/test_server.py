@@ -63,7 +63,7 @@ def test_whatever_the_topics_hold_is_shown_as_text(studio):
     played = summary(markup, **names, device=markup, alerted=(markup,), embedding=b"")
     studio.put(played, alert(markup, id="one", evidence=evidence, **names))
     case = studio.await_case(markup)["case"]
-    eventually(lambda: "/sessions/" in studio.get(f"cases/{case}")[1])
+    assert "/sessions/" in studio.get(f"cases/{case}")[1]
     query = urlencode({"name": markup, "q": markup, "pattern": markup})
     lists = ("", "alerts", "players", "overview", "patterns", "farms", "clusters")
     for path in (*lists, "alerts/one", f"cases/{case}", "player", "case"):
