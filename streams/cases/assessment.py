@@ -27,7 +27,7 @@ def _of_segment(case: Case, found: Evidence) -> _Step:
     if case.state == "open":
         gone = case.published.alerts and found.figures.as_of and not found.standing
         return ("lapsed", "none of its alerts is held back any longer") if gone else None
-    # Its alerts go on until there is a new reference, for which the team is given a day.
+    # Alerts are held back until there is a new reference. The team has a day to publish one.
     still = found.standing and found.standing[0].alert.time > case.decided + DAY
     return ("reopened", "its alerts are still held back") if still else None
 

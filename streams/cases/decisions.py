@@ -60,7 +60,7 @@ def act(
                 review.confirm(case)
             elif action == "reopened":
                 review.reopen(case)
-            else:  # Taking in the evidence here would hide from a later clearing that it is new.
+            else:  # It keeps the old evidence, so that a later clearing still notices unseen alerts.
                 assignee = {"claimed": author, "released": None}.get(action, case.assignee)
                 review.change(case, action, evidence=case.published, assignee=assignee)
         return review.draft()
@@ -99,7 +99,7 @@ def _checked(reason: str, needed: bool) -> str:
 def _require_current(
     db: sa.Connection, case: Case, found: Evidence, action: Action, revision: int
 ) -> None:
-    """More evidence alone stops only a clearing, which would retract alerts that nobody saw."""
+    """Refuse if someone has acted since. A clearing is also refused if there are new alerts."""
     name = repr(case.subject.name)
     if not case.settled <= revision <= case.revision:
         last = next((c for c in changes_of(db, case.id, 100) if c.action != "updated"), None)

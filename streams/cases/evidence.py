@@ -67,7 +67,7 @@ def versions_of(findings: Iterable[Finding]) -> tuple[PatternVersion, ...]:
 
 
 class Gatherer:
-    """For the length of one transaction."""
+    """Use one for a single database transaction, as it caches what it reads."""
 
     def __init__(self, db: sa.Connection, catalog: Catalog) -> None:
         self._db, self._catalog = db, catalog
@@ -112,7 +112,7 @@ class Gatherer:
         return Evidence(figures, standing, retracted, signs)
 
     def _signs(self, subject: Subject, raised: Sequence[Finding]) -> list[Sign]:
-        """A session whose alerts are all retracted or in shadow says nothing either way."""
+        """One for each session, except those whose alerts are all retracted or in shadow."""
         columns = sessions.c[
             (*_SCORED, *_JUDGED, "session", "opened", "last", "ended", "id", "alerted")
         ]
@@ -169,7 +169,7 @@ class Gatherer:
         }
         pointer = self._catalog.pointers.get(path)
         taken_back = basis & self._withdrawn or (pointer and pointer.live is None)
-        if taken_back and row.surprise >= 0:  # An ordinary score was ordinary by every head.
+        if taken_back and row.surprise >= 0:  # A low score still counts: no head was higher.
             return False
         return not row.segment or bool(row.reference_version > self._held_under(row.segment))
 
@@ -200,7 +200,7 @@ class Gatherer:
 
 
 def _flagged(raised: list[Finding], whole: float | None = None) -> list[Sign]:
-    """An alert has the score at which it was raised; the `whole` session may have gone further."""
+    """The sign of a session with these alerts. `whole` is its surprise by its end, if known."""
     if not (standing := [each.alert for each in raised if each.stands]):
         return []
     reached = max(strength.surprise(each.score, each.threshold) for each in standing)

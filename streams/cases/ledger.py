@@ -60,8 +60,8 @@ class AlertIndex(Protocol):
 class Ledger:
     """It connects on first use. `write` is thread-safe. Methods raise TapwatchError.
 
-    An `automatic` one is the indexer's. It gives way to reviewers, and leaves it to the indexer to
-    store alerts unless a reviewer may just have changed some.
+    An indexer's ledger is `automatic`. It lets reviewers write first. It reads the alert topics
+    only after a reviewer's change, because its indexer stores alerts anyway.
     """
 
     def __init__(

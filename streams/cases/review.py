@@ -150,12 +150,12 @@ class Review:
         return [Finding(again[each.alert.id], each.number) for each in chosen]
 
     def _withdrawn_since(self, alert: Alert, time: int) -> bool:
-        """A rollback passes over the alerts that are cleared, so none of those has survived it."""
+        """Whether its version was rolled back while it was cleared. It then stays retracted."""
         withdrawals = self._catalog.withdrawals.values()
         return any(1000 * each.time >= time and each.covers(alert) for each in withdrawals)
 
     def _raise(self, held: Sequence[Finding]) -> None:
-        """Each goes where it would have gone without drift, once."""
+        """Route each held-back alert as if its segment had not drifted, unless that was done."""
         known, rulings = self._raised_from(held), self._catalog.after(self._waivers)
         beside = [
             each for each in self._of_same_sessions(held) if each.alert.id not in self._raised

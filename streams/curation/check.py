@@ -168,7 +168,7 @@ def _recent(
     expected: Collection[str | None],
     source: str,
 ) -> None:
-    """It is no surprise to flag a plain machine, or one of the `expected` players."""
+    """Report the recent play that would be flagged. Machines and `expected` players are fine."""
     if not (recent := _are(samples, "recent") & flags.judged).any():
         return report.lines.append("Recent sessions: there are none to check against.")
     started = _names(samples, recent & new)

@@ -20,8 +20,10 @@ _NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]?\d+)?)")
 
 
 def suspects(findings: Sequence[Finding], lane: Lane, pattern: str = ANOMALY) -> list[Finding]:
-    """A pattern's latest standing alerts. Known cheats must not crowd a new one out of `anomaly`,
-    nor be left out: a pattern may also fire on a cheat that deserves a name of its own.
+    """A pattern's latest live alerts.
+
+    For `anomaly`, only a few are of sessions that another pattern has named. More would crowd out
+    a new cheat, and with none a cheat that was given the wrong name would never be found.
     """
     own = [f for f in findings if f.stands and (f.alert.lane, f.alert.pattern) == (lane, pattern)]
     if pattern != ANOMALY:

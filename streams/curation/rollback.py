@@ -102,8 +102,10 @@ def _retract(editor: Editor, edit: Edit, withdrawal: Withdrawal) -> Outcome:
 
 
 def _not_raised(editor: Editor, edit: Edit, doubted: Sequence[Finding]) -> list[Finding]:
-    """An alert stands if its pattern would still raise it. So does a session's only alert if
-    another pattern would: a cheat draws one alert, under the best name that it has at the time.
+    """The alerts that their own patterns would no longer raise.
+
+    A session keeps its only alert if another pattern would flag it. One cheat draws one alert, so
+    that other pattern never raised its own.
     """
     fitter = fitter_in_force(editor.publisher.connection, edit.result())
     heads, plays, in_doubt = fitter.heads(), editor.known.plays(doubted), set(doubted)

@@ -26,7 +26,7 @@ _PATH = records.patterns(Lane.TOUCHES) + RECORDING
 
 
 def hold_alert(db: sa.Connection, copy: StoredLog, original: StoredLog, match: Match) -> None:
-    """Keep an alert until its session ends, or has gone on for too long to be a loop."""
+    """Keep an alert back for as long as the session's worker may yet find a loop in it."""
     ours, theirs = (
         db.execute(sa.select(sessions).where(sessions.c.id == each.session_id)).one()
         for each in (copy, original)
@@ -36,7 +36,7 @@ def hold_alert(db: sa.Connection, copy: StoredLog, original: StoredLog, match: M
         passage |= {"session": row.session, "partition": row.partition, "offset": row.opened}
     evidence["trajectory"] = to_trajectory(passage_points(evidence["passages"][1]))
     alert = Alert(
-        # Not the worker's id for a loop, which may come later and must not be taken for a repeat.
+        # A worker may later raise `recording` for a loop, and that needs an id of its own.
         id=alert_id(Lane.TOUCHES, ours.key, ours.opened, f"shared/{RECORDING}"),
         session=ours.session,
         player=ours.player,
@@ -72,7 +72,7 @@ def _routed(db: sa.Connection, row: sa.Row[Any], catalog: Catalog) -> Alert | No
     if (pointer and pointer.live is None) or was_removed(catalog, _PATH, alert.time):
         return None
     past = of_sessions(db, [row.id])[row.id]
-    # One cheat draws one alert. One that was retracted during the session leaves room for this.
+    # A session that has an alert gets no second, unless the first was retracted as it went on.
     raised = {name for shadow, name in map(split_label, row.alerted.splitlines()) if not shadow}
     retracted = {e.alert.pattern for e in past if e.retraction and e.retraction.time <= row.time}
     if RECORDING in raised or raised - retracted:

@@ -19,7 +19,7 @@ from streams.history.tables import sessions
 BUCKET = 8
 """Logs under one key. This bounds a lookup, however many sessions hold the same play."""
 _CROWDED = BUCKET // 2
-"""A key that has this many logs may have been full, before its oldest ones expired."""
+"""A key with this many logs may once have been full, so finer keys are looked up too."""
 _CANDIDATES = 16
 
 _ROWS = sa.select(fingerprints).where(fingerprints.c.key.in_(sa.bindparam("keys")))

@@ -26,7 +26,7 @@ from streams.settings import Connection
 _HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
 _IDLE_SECONDS = 0.2
 _BACKLOG, _SHARE_WHEN_BEHIND = 2000, 0.1
-"""Topics drop their records, so while this many wait, other work gets only this share of time."""
+"""While this many records are unread, stages get only this share of time, so none ages out."""
 _ROUNDS = 4
 """What the stages publish comes back through the topics, and may lead to more."""
 

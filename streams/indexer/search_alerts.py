@@ -27,7 +27,7 @@ _ALERTED = "Already alerted"
 
 @dataclass(frozen=True)
 class Raiser:
-    """It puts alerts in the outbox. Each has the id that a worker would have given it."""
+    """Puts a search's alerts in the outbox. Each has the id that a worker would have given it."""
 
     search: Search
     topics: Topics

@@ -47,7 +47,7 @@ class DriftGuard:
                     tally.cast(voter, Vote.FLAGGED if score > threshold else Vote(high))
                 if tally.muted_at is not None:
                     muted.add((session.segment_name, head))
-        for segment, head in muted:  # It may have recovered, with no alert to show it.
+        for segment, head in muted:  # Notice a recovery even if nobody draws an alert.
             self._drifting(segment, head, heads)
 
     def mutes(

@@ -62,9 +62,9 @@ class Tally(msgspec.Struct, array_like=True):
     def flag(self, voter: int) -> bool:
         """Count an alert as its player's vote, and say whether that changes the poll.
 
-        Only alerts bring players back once they have left the poll, so in a crowd a few cheats
-        would fill it. No more come back than it takes to show a flood, unless more sessions have
-        drawn alerts than an outbreak explains.
+        A player who has left the poll returns only by drawing an alert, so in a busy segment a few
+        cheats could fill it. At most `_FLOOD_PLAYERS` therefore return, unless the share of
+        sessions with an alert is over `_OUTBREAK`.
         """
         if (vote := self.votes.get(voter)) is not None:
             self.votes[voter] = Vote.FLAGGED
