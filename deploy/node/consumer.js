@@ -7,7 +7,8 @@ const kafka = new Kafka({ brokers: brokers.split(","), logLevel: logLevel.NOTHIN
 // With readUncommitted, it would also see the alerts of transactions that were aborted.
 const consumer = kafka.consumer({ groupId, readUncommitted: false });
 
-// After a crash the last records come again, so act on each kind and id only once.
+// The last record of an id says whether the alert stands. After a crash the last records come
+// again, so act only once on each kind, id and value of `reinstated`.
 async function handle({ message }) {
   const { format, kind, id, player, session, pattern } = JSON.parse(message.value);
   if (format !== 1) throw new Error(`an alert has format ${format}; upgrade this consumer`);
