@@ -60,7 +60,7 @@ def act(
                 review.confirm(case)
             elif action == "reopened":
                 review.reopen(case)
-            else:  # It keeps the old evidence, so that a later clearing still notices unseen alerts.
+            else:  # The old evidence is kept, so that a later clearing still notices new alerts.
                 assignee = {"claimed": author, "released": None}.get(action, case.assignee)
                 review.change(case, action, evidence=case.published, assignee=assignee)
         return review.draft()
