@@ -84,10 +84,8 @@ class Gatherer:
             standing += find(self._db, own, AWAITS_REVIEW, latest=_MOST_HELD)[::-1]
             flagged = {(each.alert.lane, each.alert.session): each.alert for each in standing}
             signs = [Sign(0, each.time, each.pattern, flagged=True) for each in flagged.values()]
-            value, as_of = (
-                _HELD_BACK,
-                self._db.scalar(sa.select(sa.func.max(alerts.c.time)).where(own)),
-            )
+            value = _HELD_BACK
+            as_of = self._db.scalar(sa.select(sa.func.max(alerts.c.time)).where(own))
         else:
             again = {each.number: each for each in restored}
             raised = [again.get(each.number, each) for each in reversed(find(self._db, own))]

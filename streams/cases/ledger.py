@@ -65,11 +65,7 @@ class Ledger:
     """
 
     def __init__(
-        self,
-        connection: Connection,
-        database: Database,
-        index: AlertIndex,
-        automatic: bool = False,
+        self, connection: Connection, database: Database, index: AlertIndex, automatic: bool = False
     ) -> None:
         self.connection, self.database, self._topic = connection, database, connection.topics.cases
         self._alerts, self._automatic, self._reviewed = index, automatic, True

@@ -61,10 +61,8 @@ class Joiner:
         for row, group in enumerate(groups):
             column = int(np.argmax(judgement.scores[row] - judgement.thresholds[row]))
             value = surprise(judgement.scores[row, column], judgement.thresholds[row, column])
-            judged, pattern = (
-                judgement.judged[row] and np.isfinite(value),
-                judgement.patterns[column],
-            )
+            judged = judgement.judged[row] and np.isfinite(value)
+            pattern = judgement.patterns[column]
             reasons = judgement.reasons(row, column) if judged and value >= FAINT else []
             yield {
                 "last": group[-1].id,

@@ -37,7 +37,7 @@ def alerts(
     format: Format | None = None,
     connection: Connection | None = None,
 ) -> None:
-    """Print the alerts and retractions that the alert topic holds, but none of a forgotten player.
+    """Print the alert topic's records, but none of a forgotten player. An id's last one counts.
 
     Parameters
     ----------

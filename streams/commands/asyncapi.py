@@ -6,13 +6,7 @@ from typing import Any
 import msgspec
 
 from streams.cases.changes import CaseChange
-from streams.messages import (
-    MAX_KEY_BYTES,
-    MAX_MESSAGE_BYTES,
-    Alert,
-    PositionMessage,
-    TouchMessage,
-)
+from streams.messages import MAX_KEY_BYTES, MAX_MESSAGE_BYTES, Alert, PositionMessage, TouchMessage
 from streams.rejects import Reject
 
 Json = dict[str, Any]
@@ -39,7 +33,7 @@ _OUTPUT = "Read it with isolation.level=read_committed."
 _CHANNELS = {  # The topic's name after the prefix, its message, and what a worker does with it.
     "touches": ("touches", "receive", f"Touch points. {_INPUT}"),
     "positions": ("positions", "receive", f"Avatar positions. {_INPUT}"),
-    "alerts": ("alerts", "send", f"Alerts and their retractions. {_OUTPUT}"),
+    "alerts": ("alerts", "send", f"Alerts, retractions and reinstatements. {_OUTPUT}"),
     "shadow": ("alerts", "send", f"Alerts that accuse nobody, and say why in shadow. {_OUTPUT}"),
     "rejects": ("rejects", "send", f"Input that was refused, with the reason. {_OUTPUT}"),
     "cases": ("cases", "send", f"Each change of a case, with reviewers' decisions. {_OUTPUT}"),

@@ -17,14 +17,7 @@ from streams.curation.editor import Options
 from streams.curation.references import publish_reference
 from streams.curation.rollback import retract_version, roll_back
 from streams.curation.traffic import find_examples
-from streams.curation.wording import (
-    Standing,
-    history,
-    listed,
-    moment,
-    standings,
-    version_name,
-)
+from streams.curation.wording import Standing, history, listed, moment, standings, version_name
 from streams.lanes import Lane
 from streams.patterns import records
 from streams.patterns.catalog import read_catalog

@@ -103,10 +103,8 @@ def _remember(db: sa.Connection, owners_before: Mapping[str, int]) -> None:
     for some in chunks(owners_before):
         for row in db.execute(sa.select(deliveries).where(deliveries.c.owner.in_(some))).all():
             if row.time <= owners_before[row.owner]:
-                this, bare = (
-                    deliveries.c.change == row.change,
-                    after_erasure(decode_change(row.body)),
-                )
+                this = deliveries.c.change == row.change
+                bare = after_erasure(decode_change(row.body))
                 kept = sa.update(deliveries).values(body=msgspec.json.encode(bare))
                 db.execute((kept if bare else sa.delete(deliveries)).where(this))
         db.execute(sa.delete(erasures).where(erasures.c.owner.in_(some)))

@@ -141,10 +141,8 @@ def _store_alerts(db: sa.Connection, records: Sequence[Alert], batch: Batch) -> 
     for some in chunks({each.id for each in records}):
         query = sa.select(*alerts.c["id", "number", "reinstated", "retracted"])
         for row in db.execute(query.where(alerts.c.id.in_(some))):
-            numbers[row.id], reached[row.id] = (
-                row.number,
-                (row.reinstated, row.retracted is not None),
-            )
+            numbers[row.id] = row.number
+            reached[row.id] = row.reinstated, row.retracted is not None
     ids, new, changed = take_ids(db, len(records)), [], {}
     for each in records:
         order = each.reinstated, each.kind == "retraction"

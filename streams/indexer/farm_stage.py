@@ -7,11 +7,7 @@ import sqlalchemy as sa
 from detector.errors import FormatError
 from streams.base.logs import Throttle
 from streams.farms.metrics import BEHIND, OUTCOMES
-from streams.farms.tables import (
-    DUE_ALERTS,
-    stroke_logs,
-    unmatched_logs,
-)
+from streams.farms.tables import DUE_ALERTS, stroke_logs, unmatched_logs
 from streams.history.database import Database, take_ids
 from streams.history.stages import Batch, Stage
 from streams.indexer.outbox import raise_alerts

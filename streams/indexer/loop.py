@@ -96,9 +96,11 @@ class Indexer:
             self._patterns.catch_up()
             self._erase()
             for _ in range(_ROUNDS):
-                ends, published, self._working = self.feed.ends(), self.published, True
-                while (self._working or self.feed.lag(ends)) and not stop():
-                    self.step(partial(self._has_read, ends))
+                ends, published = self.feed.ends(), self.published
+                for _ in range(2):  # Another indexer may empty the outbox after the stages looked.
+                    self._working = True
+                    while (self._working or self.feed.lag(ends)) and not stop():
+                        self.step(partial(self._has_read, ends))
                 if self.published == published:
                     break
             self._store([])

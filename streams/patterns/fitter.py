@@ -53,11 +53,7 @@ class Fitter:
 
         def load(version: int) -> Any:
             blobs, _ = self.catalog.contents(path, version)
-            key = (
-                path,
-                version,
-                self.catalog.manifest(path, version).blobs,
-            )  # Forgetting edits it.
+            key = path, version, self.catalog.manifest(path, version).blobs  # Forgetting edits it.
             return self._once(key, lambda: self.scorer.open_reference(b"".join(blobs)))
 
         candidates = pointers[model].candidates if model in pointers else ()

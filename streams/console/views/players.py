@@ -59,11 +59,7 @@ def players() -> str:
         caseless=[name for case_id, name in names.items() if case_id not in with_case],
         more_names=len(found) > _MOST_NAMES,
         limit=search_limit(db()) if typed.strip() else None,
-        exemptions=searched(
-            exemptions,
-            lambda each: (each.player, each.author),
-            "exempt_",
-        ),
+        exemptions=searched(exemptions, lambda each: (each.player, each.author), "exempt_"),
     )
 
 
