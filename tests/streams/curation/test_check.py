@@ -52,7 +52,8 @@ def test_the_cleared_sessions_are_those_marked_wrong_and_those_of_a_cleared_case
     studio = indexed
     for name, x, player in (
         *(("wrong", 200, "ann"), ("unreviewed", 200, "ann")),
-        *(("alerted", 200, "bob"), ("quiet", 1, "bob"), ("reopened", 200, "eve")),
+        *(("alerted", 200, "bob"), ("quiet", 1, "bob")),
+        *(("reopened", 200, "eve"), ("beside", 1, "eve")),
     ):
         studio.play(name, x, player=player, end=True)
     studio.run("wrong", studio.id_of("wrong"), "--reason=why")
