@@ -4,9 +4,9 @@ The topics decide what happened, so reviewers who have separate databases see th
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -16,17 +16,23 @@ from confluent_kafka import Message
 from detector.errors import TapwatchError
 from streams.alerts.findings import Finding
 from streams.cases import tables
-from streams.cases.changes import CaseChange, read_change
+from streams.cases.changes import CaseChange, decode_change
+from streams.cases.queue import find_cases
 from streams.cases.store import apply
 from streams.history.database import Database
+from streams.history.findings import find_in
+from streams.history.tables import alerts
 from streams.kafka.clients import explained
-from streams.kafka.consumer import Reader, bounds
+from streams.kafka.consumer import PATIENCE_SECONDS, Reader, bounds
 from streams.kafka.fencing import Proposal, SoleWriter
 from streams.kafka.lookup import count_partitions
 from streams.kafka.transactions import Record
+from streams.reader import read_or_skip
 from streams.settings import Connection
 
-_READ_SECONDS, _YIELD_SECONDS = 120, 1
+_YIELD_SECONDS = 1
+_MANY = 50
+"""A decision on this many cases takes longer to draft than a busy indexer stays quiet."""
 _TURN = threading.Lock()
 """The writers of one process take turns. The embedded broker would fence none of them."""
 
@@ -40,6 +46,8 @@ class Draft(NamedTuple):
     """The alerts that the others retract."""
     raised: int = 0
     """How many live alerts they raise or reinstate."""
+    time: int = 0
+    """That of the retractions."""
 
 
 class AlertIndex(Protocol):
@@ -52,19 +60,15 @@ class AlertIndex(Protocol):
 class Ledger:
     """It connects on first use. `write` is thread-safe. Methods raise TapwatchError.
 
-    An `automatic` one is the indexer's. It gives way to reviewers, and leaves it to the indexer to
-    store alerts unless a reviewer may just have changed some.
+    An indexer's ledger is `automatic`. It lets reviewers write first. It reads the alert topics
+    only after a reviewer's change, because its indexer stores alerts anyway.
     """
 
     def __init__(
-        self,
-        connection: Connection,
-        database: Database,
-        alerts: AlertIndex,
-        automatic: bool = False,
+        self, connection: Connection, database: Database, index: AlertIndex, automatic: bool = False
     ) -> None:
         self.connection, self.database, self._topic = connection, database, connection.topics.cases
-        self._alerts, self._automatic, self._reviewed = alerts, automatic, True
+        self._alerts, self._automatic, self._reviewed = index, automatic, True
         self._reader: Reader | None = None
         self._writer = SoleWriter(connection, f"{self._topic}.writer", self.catch_up, self._turn)
 
@@ -78,22 +82,21 @@ class Ledger:
                 Record(self._topic, each.subject.name.encode(), msgspec.json.encode(each), 0)
                 for each in drafted.changes
             ]
-            records = [] if dry_run else [*drafted.others, *changes]
-            return Proposal(records, drafted, lambda: self._has(drafted))
+            # With the changes first, other writers wait for a long transaction and do not abort it.
+            records = [] if dry_run else [*changes, *drafted.others]
+            slow = len(changes) >= _MANY and not self._automatic
+            holds = partial(self._holds, drafted) if slow else None
+            return Proposal(records, drafted, partial(self._has, drafted), holds)
 
         return self._writer.write(propose, _YIELD_SECONDS * self._automatic)
 
     def catch_up(self) -> None:
         """Store all that the cases topic holds, and the alerts that go with it."""
         with explained(f"read {self._topic}"):
-            reader, deadline = self._open(), time.monotonic() + _READ_SECONDS
+            reader = self._open()
             end = bounds(self.connection, self._topic, 0, self.connection.connect_seconds)[1]
-            for messages in reader.read_to({0: end}):
-                if messages:
-                    self._store(messages)
-                    deadline = time.monotonic() + _READ_SECONDS
-                elif time.monotonic() > deadline:
-                    raise TapwatchError(f"cannot read {self._topic}: the broker does not answer")
+            for messages in filter(None, reader.read_to({0: end}, PATIENCE_SECONDS)):
+                self._store(messages)
         if self._reviewed or not self._automatic:
             self._alerts.catch_up()
             self._reviewed = False
@@ -121,9 +124,23 @@ class Ledger:
             _TURN.release()
 
     def _has(self, drafted: Draft) -> bool:
-        first = tables.changes.c.id.in_([each.id for each in drafted.changes[:1]])
+        """Whether a draft was committed. One that changes no case is known by a retraction."""
+        if drafted.changes:
+            mark = tables.changes.c.id == drafted.changes[0].id
+        else:
+            mark = alerts.c.id.in_([each.alert.id for each in drafted.retracted[:1]])
+            mark &= alerts.c.retracted == drafted.time
         with self.database.read() as db:
-            return bool(db.scalar(sa.select(sa.exists().where(first))))
+            return bool(db.scalar(sa.select(sa.exists().where(mark))))
+
+    def _holds(self, drafted: Draft) -> bool:
+        """Whether nobody has changed its cases, or retracted its alerts, since it was drafted."""
+        with self.database.read() as db:
+            cases = find_cases(db, (each.case for each in drafted.changes))
+            found = find_in(db, alerts.c.number, (each.number for each in drafted.retracted))
+        following = {(each.id, each.revision + 1) for each in cases.values()}
+        unchanged = following == {(each.case, each.revision) for each in drafted.changes}
+        return unchanged and not any(each.retraction for each in found)
 
     def _open(self) -> Reader:
         if self._reader is None:
@@ -138,7 +155,7 @@ class Ledger:
     def _store(self, messages: Sequence[Message]) -> None:
         with ExitStack() as undo:
             undo.callback(self.close)  # The next reader starts with what could not be stored.
-            changes = [change for each in messages if (change := read_change(each))]
+            changes = [c for each in messages if (c := read_or_skip(each, decode_change))]
             self._reviewed |= any(each.author is not None for each in changes)
             with self.database.write() as db:
                 apply(db, changes)

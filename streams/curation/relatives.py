@@ -8,7 +8,6 @@ from detector.errors import TapwatchError
 from streams.curation.editor import Editor
 from streams.curation.exemptions import exemptions
 from streams.curation.input_tail import Seen
-from streams.patterns.records import player_hash
 
 _SEARCHED = 10_000
 """Sessions, which are drawn evenly from the history's last week."""
@@ -28,14 +27,10 @@ def gather(editor: Editor, examples: Sequence[Play], players: Collection[str]) -
 
 def unprotected(editor: Editor, sessions: Sequence[Seen]) -> list[Seen]:
     """Leave out every player who is exempt, or whom a reviewer has found honest."""
+    known, catalog = editor.known, editor.publisher.catalog
     try:
-        findings, samples = (
-            (editor.known.findings, editor.known.samples()) if sessions else ([], [])
-        )
+        protected = known.cleared_players() if sessions else set()
     except TapwatchError:  # Nobody is then known to be unprotected. The check reports the cause.
         return []
-    cleared = (each.alert for each in findings if each.cleared)
-    protected = {player_hash(each.player or each.session) for each in cleared}
-    protected |= {each.owner for each in samples if each.kind == "cleared" and each.owner}
-    protected |= {player_hash(each.player) for each in exemptions(editor.publisher.catalog)}
-    return [each for each in sessions if player_hash(each.account) not in protected]
+    protected |= {each.player for each in exemptions(catalog)}
+    return [each for each in sessions if each.account not in protected]

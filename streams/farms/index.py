@@ -1,6 +1,5 @@
 """The index of fingerprints: look a log up, verify the best candidates, and add it."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from streams.history.tables import sessions
 BUCKET = 8
 """Logs under one key. This bounds a lookup, however many sessions hold the same play."""
 _CROWDED = BUCKET // 2
-"""A key that has this many logs may have been full, before its oldest ones expired."""
+"""A key with this many logs may once have been full, so finer keys are looked up too."""
 _CANDIDATES = 16
 
 _ROWS = sa.select(fingerprints).where(fingerprints.c.key.in_(sa.bindparam("keys")))
@@ -52,8 +51,11 @@ class StoredLog:
         return [cls(log=Log.from_bytes(each.pop("log")), **each) for each in fields]
 
     def order(self, passage: Log) -> tuple[int, bytes]:
-        """Sorts sessions by when a passage arrived in each, however long they had been open."""
-        events = math.ceil(self.events * passage.stop / max(self.log.stop, 1))
+        """Sorts sessions by when the middle of a passage arrived in each.
+
+        Its start can reach into earlier play by chance, and its end may be marked much later.
+        """
+        events = self.events * (passage.first + passage.stop) // max(2 * self.log.stop, 1)
         return arrived_by(self.arrivals or b"", events, self.time), self.key
 
 

@@ -26,7 +26,7 @@ from streams.settings import Connection
 _HEARTBEAT_SECONDS, _PRUNE_SECONDS, _YIELD_SECONDS = 5, 60, 1
 _IDLE_SECONDS = 0.2
 _BACKLOG, _SHARE_WHEN_BEHIND = 2000, 0.1
-"""Topics drop their records, so while this many wait, other work gets only this share of time."""
+"""While this many records are unread, stages get only this share of time, so none ages out."""
 _ROUNDS = 4
 """What the stages publish comes back through the topics, and may lead to more."""
 
@@ -96,9 +96,11 @@ class Indexer:
             self._patterns.catch_up()
             self._erase()
             for _ in range(_ROUNDS):
-                ends, published, self._working = self.feed.ends(), self.published, True
-                while (self._working or self.feed.lag(ends)) and not stop():
-                    self.step(partial(self._has_read, ends))
+                ends, published = self.feed.ends(), self.published
+                for _ in range(2):  # Another indexer may empty the outbox after the stages looked.
+                    self._working = True
+                    while (self._working or self.feed.lag(ends)) and not stop():
+                        self.step(partial(self._has_read, ends))
                 if self.published == published:
                     break
             self._store([])

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
-import msgspec
 import numpy as np
 
 from detector.points import POINT, Action
 from streams.base.clock import now
 from streams.cases.changes import Subject, decode_change
 from streams.console.server import serving
-from streams.history.summary import SessionSummary, encode_summary
+from streams.history.location import open_database
+from streams.indexer.loop import catch_up
 from tests.streams.history.records import alert
 from tests.streams.rig import Rig, eventually
 
@@ -58,25 +58,26 @@ class Studio:
         return status, json.loads(text)
 
     def put(self, *records):
-        """Write summaries and alerts as a worker would."""
-        for each in records:
-            if isinstance(each, SessionSummary):
-                self.rig.send(each.key, encode_summary(each), self.rig.topics.sessions)
-            else:
-                topic = self.rig.topics.shadow if each.shadow else self.rig.topics.alerts
-                self.rig.send(each.session.encode(), msgspec.json.encode(each), topic)
-        self.rig.producer.flush()
+        self.rig.put(*records)
 
     def accuse(self, *players, **fields):
         """Give each an alert, and return the last one's case once it has it."""
         self.put(*(alert(f"{each}-1", player=each, time=now(), **fields) for each in players))
-        return [self.await_case(each) for each in players][-1]
+        return self.await_case(players[-1])
 
     def await_case(self, name, kind="player", alerts=1):
+        """Once the console has opened it, and has all else that is on the topics too.
+
+        Alerts and summaries come by separate partitions, so a case says nothing of the rest.
+        """
+
         def found():
             status, case = self.api(f"cases/{Subject(kind, name).id}")
             return status == 200 and case["evidence"]["alerts"] >= alerts and case
 
+        eventually(found)
+        with open_database(self.rig.settings) as database:
+            catch_up(self.rig.settings, database)
         return eventually(found)
 
     def page_of(self, name, kind="player"):
