@@ -62,6 +62,6 @@ def test_the_cleared_sessions_are_those_marked_wrong_and_those_of_a_cleared_case
     studio.run("cases", "reopen", "eve", "--reason=a mistake")
     studio.play("afterwards", 1, player="bob", end=True)
     with Publisher(studio.rig.settings, scorer) as publisher:
-        found = Known(publisher).cleared_sessions()
+        found = Known(publisher).cleared_sessions(100)
     assert sorted(each.session for each in found) == ["alerted", "quiet", "wrong"]
     assert all(each.play.embedding for each in found)
