@@ -7,4 +7,4 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [workers.yaml, scaling.yaml, indexer.yaml, database.yaml, topics.yaml, users.yaml]
 images:
-  - {name: tapwatch, newName: registry.example/tapwatch, newTag: 0.2.0}
+  - {name: tapwatch, newName: registry.example/tapwatch, newTag: 0.3.0}
