@@ -10,6 +10,7 @@ import pytest
 from detector.core.embeddings import Embeddings
 from detector.core.trajectory import from_trajectory
 from detector.errors import FormatError, RefusedError
+from detector.generation.strokes import Strokes
 from detector.interface import ANOMALY, DEFAULT_BUDGET, Uploads
 from detector.points import HUMAN, POINT, EventType
 from detector.touch.fitting import add_negatives, fit_head
@@ -43,6 +44,21 @@ def test_the_plainest_clicker_is_flagged_at_once(flagged, interval):
     clicks = np.zeros(40, POINT)
     clicks["t"], clicks["type"] = interval * np.arange(40), EventType.CLICK
     assert flagged([clicks]).all()
+
+
+@pytest.mark.parametrize("own_reference", [True, False])
+def test_24_taps_of_an_exact_clicker_are_flagged_at_any_rate_and_hold(
+    touch, game_reference, flagged, own_reference
+):
+    clickers = [
+        Strokes.sampled(interval * np.arange(24.0), np.full(24, hold + 0.01), 1e5)
+        .moved(np.full(24, 300 + 200j))
+        .points(typed=False)
+        for interval in (20, 50, 77, 100, 150, 200, 333, 500, 1000, 2500, 10_000)
+        for hold in (0, 1, 10, 30, 50, 80, 120)
+        if hold < interval
+    ]
+    assert flagged(clickers, touch.shipped_heads(game_reference if own_reference else None)).all()
 
 
 @pytest.mark.parametrize("own_reference", [True, False])
@@ -83,11 +99,10 @@ def test_a_head_is_fitted_without_the_reference_sessions_of_its_own_cheat(touch,
     assert (head.peaks(embedded.select(np.arange(70, 90))) > head.threshold(2e-4)).mean() >= 0.8
 
 
-def test_anomaly_sees_a_departure_that_looks_like_no_machine(touch, simulated, game_reference):
-    head, honest = (
-        touch.shipped_heads(game_reference)[ANOMALY],
-        touch.embed(simulated(HUMAN, 20, 2)),
-    )
+def test_with_a_reference_that_was_never_fitted_anomaly_sees_any_departure(touch, simulated):
+    encoded = touch.encode_reference(simulate("battle", 300, 500, [HUMAN]), fitted=False)
+    head = touch.shipped_heads(touch.open_reference(encoded))[ANOMALY]
+    honest = touch.embed(simulated(HUMAN, 20, 2))
     offset = 6 * np.random.default_rng(0).choice([-1, 1], honest.pools.shape[-1]).astype(np.float32)
     offset[:2] = 0
     departed = replace(honest, pools=honest.pools + offset)

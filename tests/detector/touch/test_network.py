@@ -7,16 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from detector.core import serialisation
 from detector.errors import FormatError
 from detector.points import HUMAN
 from detector.touch.features.windows import session_windows
 from detector.touch.network.export import encoder_of
-from detector.touch.network.metric import Metric
 from detector.touch.network.model import Model
 from detector.touch.packaged import PACKAGED, SHIPPED
+from replay.data.simulator import simulate
 
 
 @pytest.fixture(scope="module")
@@ -34,20 +33,9 @@ def test_the_graph_computes_what_torch_does(windows, name):
         np.testing.assert_allclose(network.encode(some), encoder.encode(some), atol=1e-4)
 
 
-def test_the_metric_fits_alike_in_numpy_and_in_torch(touch, simulated):
-    pools = touch.embed(simulated(HUMAN, 20)).pools
-
-    def projections(convert):
-        metric = Metric(*map(convert, vars(touch.network.metric).values()))
-        humans, odd = convert(pools[5:]), convert(pools[:5])
-        whitening = metric(humans, convert(np.ones(pools[5:].shape[:2], np.float32)), 20)
-        return whitening.project(whitening(odd), whitening.direction(whitening.standardise(odd), 2))
-
-    np.testing.assert_allclose(projections(np.array), projections(torch.tensor), atol=2e-3)
-
-
-def test_a_worker_and_a_search_load_no_torch_and_leave_nothing_at_home(tmp_path):
+def test_a_worker_and_a_search_load_no_torch_and_leave_nothing_at_home(touch, tmp_path):
     """ONNX Runtime would keep an identifier and its reports there."""
+    fitted = touch.encode_reference(simulate("battle", 20, 1, [HUMAN]))
     code = """
 import sys
 import streams.commands.search, streams.commands.worker, streams.worker.service
@@ -56,7 +44,7 @@ from streams.patterns.scorers import load_scorer
 from streams.settings import Connection
 from threadpoolctl import threadpool_info
 scorer = load_scorer(Connection())
-reference = scorer.open_reference(scorer.encode_reference(simulate("battle", 20, 1, ["human"])))
+reference = scorer.open_reference(sys.stdin.buffer.read())
 bots = [each.points for each in simulate("battle", 3, 2, ["tap-macro"])]
 heads = scorer.shipped_heads(reference) | {"own": scorer.fit(bots, reference)}
 assert scorer.judge(bots, heads, 0.001).reasons(0, 0) and scorer.locate(bots, reference).any()
@@ -65,8 +53,8 @@ print("torch" in sys.modules, threadpool_info()[0]["num_threads"])
     unset = ("ORT_", "XDG_", "OMP_", "OPENBLAS_")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(unset)}
     environment["HOME"] = str(tmp_path)
-    said = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
-    assert said.split() == ["False", "1"]
+    said = subprocess.check_output([sys.executable, "-c", code], env=environment, input=fitted)
+    assert said.split() == [b"False", b"1"]
     assert not list(tmp_path.rglob("*onnxruntime*"))
 
 

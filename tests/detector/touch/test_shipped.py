@@ -75,7 +75,7 @@ def test_pools_that_are_not_whitened_yet_change_no_score(touch, simulated, game_
     heads = touch.shipped_heads(game_reference)
     heads["own"] = touch.fit(simulated("path-bot", 5, 2), game_reference)
     whole, whitening = Batch.of(bots), game_reference.whitening
-    whole.once(whitening, lambda: whitening(bots.pools))
+    whole.once(whitening, lambda: whitening(game_reference.describe(bots.pools, bots.depths)))
     scores = [score_looks(heads, each, DEFAULT_BUDGET).scores for each in (Batch.of(bots), whole)]
     np.testing.assert_allclose(*scores, atol=1e-3)
 
