@@ -55,6 +55,8 @@ class Stored:
     """[sessions]: a number for each player."""
     members: Sequence[Member]
     """[sessions], or empty in a reference of format 1."""
+    cleared: Collection[str] = ()
+    """The sessions among them that a reviewer found honest, however they look."""
     fit: Fit | None = None
     """Only touches have one, from format 3."""
     points: dict[int, Points] = field(default_factory=dict)
@@ -65,11 +67,11 @@ def embed_humans(
     humans: Iterable[Human],
     embed: Callable[[Sequence[Play]], Sequence[Embeddings]],
     needs: str,
-    first: Collection[str] = (),
+    cleared: Collection[str] = (),
 ) -> Stored:
     """Embed a sample of those that can be judged. `needs` says in words what that takes.
 
-    The sessions that are named in `first` are in the sample before any other.
+    The `cleared` sessions are in the sample before any other.
     """
     rng, pending = np.random.default_rng(0), iter(humans)
     views, members, lots, plays = embed([]), list[Member](), np.empty(0), list[Play | None]()
@@ -77,7 +79,7 @@ def embed_humans(
         plays += (played := [each if isinstance(each, Sketch) else each.points for each in some])
         views = [Embeddings.join(pair) for pair in zip(views, embed(played), strict=True)]
         members += [Member(each.session, each.player or each.session) for each in some]
-        lots = np.append(lots, rng.random(len(some)) - [each.session in first for each in some])
+        lots = np.append(lots, rng.random(len(some)) - [each.session in cleared for each in some])
         judged = np.flatnonzero(sum(view.counts for view in views))
         kept = np.sort(judged[np.argsort(lots[judged])[:MOST_SESSIONS]])
         if len(kept) < len(lots):
@@ -90,7 +92,7 @@ def embed_humans(
         )
     players = np.unique([each.player for each in members], return_inverse=True)[1]
     points = {number: points_of(play) for number, play in enumerate(plays) if play is not None}
-    return Stored(views, players, members, points=points)
+    return Stored(views, players, members, cleared, points=points)
 
 
 def _hosts_among(plays: Sequence[Play | None], lots: np.ndarray) -> list[Play | None]:
@@ -106,6 +108,7 @@ def _hosts_among(plays: Sequence[Play | None], lots: np.ndarray) -> list[Play | 
 
 def pack(kind: str, model: str, stored: Stored) -> bytes:
     notes: dict[str, Any] = {"model": model, "members": stored.members}
+    notes["cleared"] = [each.session for each in stored.members if each.session in stored.cleared]
     arrays = {"players": stored.players.astype(np.int32)}
     room = MOST_BYTES - len(serialisation.pack(kind, arrays, notes)) - 32_768
     for name, view in zip(_names(len(stored.views)), stored.views, strict=True):
@@ -128,7 +131,8 @@ def unpack(kind: str | None, model: str | None, encoded: bytes) -> Stored:
         )
     names = _names(sum("counts" in name and "bank" not in name for name in arrays))
     members = [Member(*each) for each in notes.get("members", ())]
-    stored = Stored([unpack_view(arrays, name) for name in names], arrays["players"], members)
+    views = [unpack_view(arrays, name) for name in names]
+    stored = Stored(views, arrays["players"], members, notes.get("cleared", ()))
     if "bank.hosts" not in arrays:
         return stored
     weights = {n.removeprefix("weights."): a for n, a in arrays.items() if n.startswith("weights.")}
@@ -144,7 +148,8 @@ def without(encoded: bytes, unwanted: Callable[[Member], bool]) -> bytes | None:
     if len(kept) == len(stored.members):
         return None
     views, members = [view.select(kept) for view in stored.views], [stored.members[i] for i in kept]
-    smaller = Stored(views, stored.players[kept], members, stored.fit and stored.fit.of(kept))
+    fit = stored.fit and stored.fit.of(kept)
+    smaller = Stored(views, stored.players[kept], members, stored.cleared, fit)
     return pack(notes["kind"], notes["model"], smaller)
 
 

@@ -31,15 +31,11 @@ _BANK_SHARE = 0.65
 
 
 def fit_game(
-    model: Model,
-    stored: Stored,
-    trusted: Integers,
-    cleared: Collection[str],
-    without: Collection[Transform],
+    model: Model, stored: Stored, trusted: Integers, without: Collection[Transform]
 ) -> Fit:
-    """Only `trusted` sessions are learnt from. `cleared` names those that drew a false alert."""
+    """Only the `trusted` sessions are learnt from."""
     points = stored.points
-    is_cleared = np.array([each.session in cleared for each in stored.members])
+    is_cleared = np.array([each.session in stored.cleared for each in stored.members])
     folds = np.where(is_cleared & ~is_cleared.all(), _EVERY_FOLD, fold_numbers(stored.players))
     sources = [
         Source(number, stored.players[number], folds[number], points[number], is_cleared[number])

@@ -1,6 +1,6 @@
 """A game's humans: what heads are fitted against, and what they are calibrated on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -73,6 +73,7 @@ class Reference:
     players: Integers
     """[sessions]"""
     members: Sequence[Member] = ()
+    cleared: Collection[str] = ()
     suspects: Sequence[Member] = ()
     set_aside: int = 0
     generic: bool = False
@@ -83,7 +84,9 @@ class Reference:
 
     @classmethod
     def open(cls, model: Model, stored: Stored) -> "Reference":
-        reference = cls(model, lambda: stored.views[0], stored.players, stored.members)
+        reference = cls(
+            model, lambda: stored.views[0], stored.players, stored.members, stored.cleared
+        )
         if not (fit := stored.fit):
             return reference
         classifier, folds = Classifier.read(fit.weights), fold_numbers(stored.players)

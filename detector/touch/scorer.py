@@ -86,7 +86,7 @@ class TouchScorer:
             from detector.touch.game import fit_game  # This loads torch, which workers never do.
 
             chosen = trusted(Reference.open(self.file, stored))
-            stored = replace(stored, fit=fit_game(self.file, stored, chosen, cleared, self.without))
+            stored = replace(stored, fit=fit_game(self.file, stored, chosen, self.without))
         return references.pack(_KIND, self.model, stored)
 
     def _embed_humans(self, plays: Sequence[Play]) -> list[Embeddings]:

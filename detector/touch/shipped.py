@@ -41,11 +41,14 @@ def shipped_heads(reference: Reference) -> dict[str, Head]:
 def trusted(reference: Reference) -> Integers:
     """Its sessions, less those that are plainly machines beside the others, if they are few.
 
-    Where many are, the game's honest play looks mechanical, and the heads must learn that.
+    Where many are, the game's honest play looks mechanical, and the heads must learn that. They
+    must also learn from a session that a reviewer has cleared.
     """
     humans = reference.humans
     peaks = humans.peaks(Batch.of(humans).machine(reference.priors).max(1))
-    kept = np.flatnonzero(~is_plain(peaks - max(float(np.median(peaks)), 0)))
+    peaks -= max(float(np.median(peaks)), 0)
+    peaks[[n for n, each in enumerate(reference.members) if each.session in reference.cleared]] = 0
+    kept = np.flatnonzero(~is_plain(peaks))
     return kept if reference.can_spare_all_but(kept) else np.arange(len(humans))
 
 

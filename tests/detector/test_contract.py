@@ -70,7 +70,7 @@ def lane(request):
         )
     return Lane(
         TouchScorer.load(),
-        "path-bot",
+        "recoil-script",
         lambda label, rng: simulator.play(label, 160, rng).points(typed=True),
     )
 
@@ -151,8 +151,9 @@ def test_a_reference_names_its_members_and_can_lose_one(lane):
 
 def test_a_large_reference_keeps_stretches_from_all_over_its_sessions(lane, monkeypatch):
     whole = references.unpack(None, None, lane.encoded).views[0]
-    monkeypatch.setattr(references, "MOST_BYTES", 32_768 + len(lane.encoded) // 2)
-    encoded = lane.scorer.encode_reference(lane.humans)
+    size = len(lane.scorer.encode_reference(lane.humans, fitted=False))
+    monkeypatch.setattr(references, "MOST_BYTES", 32_768 + size // 2)
+    encoded = lane.scorer.encode_reference(lane.humans, fitted=False)
     kept = references.unpack(None, None, encoded).views[0]
     assert len(encoded) <= references.MOST_BYTES
     assert kept.counts.min() > 0

@@ -38,8 +38,8 @@ SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS = 200.0, 1000.0
 STEP_BACK_MS = 100.0
 """A clock that steps back further than this breaks the event."""
 REST_MS = 100.0
-LATE_MOVE_MS = 4.0
-"""A press where the pointer last was takes the place of a move that follows this soon."""
+LATE_MOVE_MS = 70.0
+"""A press where the pointer last lifted takes its place from a move within a slow frame."""
 
 _NO_ACTION, _DOWN, _MOVE, _UP, _CANCEL = map(int, Action)
 _NO_TYPE, _CLICK, _DOWN_UP, _DOWN_CLICK_UP, _DRAG, _DRAG_CLICK = map(int, EventType)
@@ -187,9 +187,10 @@ def _take(state: Any, point: Any, out: Any) -> None:
         pointer.used = False  # Its event has closed already; lifting the finger is not a new tap.
         return
     _make_room(state, finger, point, out)
+    unmoved = pointer.held and point.x == pointer.x and point.y == pointer.y
+    pointer.stale = point.action == _DOWN and unmoved
     pointer.held = point.action == _DOWN or (follows and pointer.held)
     pointer.id, pointer.used, pointer.twinned = point.pointer, True, False
-    pointer.stale = point.action == _DOWN and point.x == pointer.x and point.y == pointer.y
     if point.type != _NO_TYPE or not pointer.count:
         pointer.type = point.type
     _append(state, finger, point.t, point.x, point.y, out[4])

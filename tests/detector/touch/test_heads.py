@@ -131,7 +131,7 @@ def test_a_negative_clears_play_like_it_and_the_cheat_is_still_caught(
     touch, simulated, game_reference, bot_head, pattern
 ):
     head = touch.shipped_heads(game_reference).get(pattern, bot_head)
-    cheats = touch.embed(simulated("path-bot" if head is bot_head else "tap-macro", 30, 2))
+    cheats = touch.embed(simulated("swipe-macro" if pattern == ANOMALY else pattern, 30, 2))
     wronged, bar = (
         near_misses(head, touch.embed(simulated(HUMAN, 5, 3)), cheats),
         head.threshold(2e-4),
@@ -169,7 +169,9 @@ def test_evidence_gives_reasons_and_serves_as_an_example(
     alerts = np.flatnonzero(looks.passed)
     firsts = alerts[np.unique(looks.uploads[alerts], return_index=True)[1]]
     evidence = json.loads(json.dumps([looks.evidence(i, 0) for i in firsts], allow_nan=False))
-    assert all("; players: " in each["reasons"][0] for each in evidence)
+    channels = {reason.partition(":")[0] for each in evidence for reason in each["reasons"]}
+    assert channels <= {"timing", "place", "speed", "path"}
+    assert all(any("players: " in reason for reason in each["reasons"]) for each in evidence)
     head = touch.fit([from_trajectory(each["trajectory"]) for each in evidence], game_reference)
     assert flagged(simulated("path-bot", 40, 2), {"bot": head}).mean() >= 0.85
 
