@@ -34,9 +34,12 @@ class Priors:
 
 MEASURED = Priors(
     machine=Tail(start=(-3.3, -5.0, -5.7, -6.0), decay=(1.1, 1.0, 1.0, 1.0)),
-    macro=Tail(start=(-3.9, -4.3, -5.3, -5.8), decay=1.0),
+    macro=Tail(start=(-3.5, -4.3, -5.3, -5.8), decay=1.0),
     distance=Tail(start=0.45, decay=0.2),
     projection=Tail(start=(0.0, -0.4, -0.4, -0.4), decay=(1.05, 0.92, 0.9, 0.9)),
     least_typical=2.6,
 )
-"""On the shipped model's tuning players. Every newly trained model is given these."""
+"""On the shipped model's tuning players, with a margin for games that it has not met.
+
+Every newly trained model is given these.
+"""
