@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from detector.core.calibration import Tail
 from detector.core.pooling import SPANS, Floats, Integers, distinct
 from detector.core.serialisation import Arrays
 from detector.touch.network.metric import Array, bend, pieces_of
@@ -56,20 +55,16 @@ def forward(layers: Sequence[Array], inputs: Array) -> Array:
 class Classifier:
     scaling: Scaling
     layers: Sequence[Floats]
-    tail: Tail
-    """How held-out honest sessions of the bank score on `any_trait`."""
 
     @classmethod
     def read(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         layers = [arrays[f"layer.{at}"] for at in range(sum("layer." in name for name in arrays))]
-        scaling, tail = Scaling(arrays["centre"], arrays["scale"]), Tail(*arrays["tail"])
-        return cls(scaling, layers, tail)
+        return cls(Scaling(arrays["centre"], arrays["scale"]), layers)
 
     @property
     def arrays(self) -> Arrays:
-        tail = np.array([self.tail.start, self.tail.decay], np.float32)
         layers = {f"layer.{at}": each for at, each in enumerate(self.layers)}
-        return {**vars(self.scaling), **layers, "tail": tail}
+        return {**vars(self.scaling), **layers}
 
     def describe(self, pools: Floats, depths: Integers, folds: Integers | None = None) -> Floats:
         """Follow each pool with the evidence for each trait, and last with the log-odds of any.

@@ -1,23 +1,21 @@
-"""Fit the detector to one game: build its bank, train its classifier and calibrate that."""
+"""Fit the detector to one game: build its bank, and train its classifier on that."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from detector.core.calibration import Tail
 from detector.core.embeddings import Embeddings
 from detector.core.pooling import Integers, distinct
 from detector.core.progress import progress_bar
 from detector.core.references import Fit, Stored
 from detector.generation.strokes import Transform
 from detector.touch.bank import MIXED, Bank, Source, build_bank
-from detector.touch.classifier import CONTEXT, Classifier, Scaling, any_trait
+from detector.touch.classifier import CONTEXT, Classifier, Scaling
 from detector.touch.network.classifier_training import train_layers
 from detector.touch.network.metric import pieces_of
 from detector.touch.network.model import Model
-from detector.touch.reference import FITTED_TAIL, fold_numbers
+from detector.touch.reference import fold_numbers
 
 _STEPS_A_SESSION = 0.15
 _REAL_SHARE = 0.05
@@ -46,7 +44,7 @@ def fit_game(
         bank = build_bank(model.network, sources, without, lambda done: show(_BANK_SHARE * done))
         real = stored.views[0].select(trusted)
         classifier = _train(
-            model, bank, real, folds[trusted], lambda done: show(1 - (1 - _BANK_SHARE) * (1 - done))
+            bank, real, folds[trusted], lambda done: show(1 - (1 - _BANK_SHARE) * (1 - done))
         )
     honest = ~bank.traits.any(1) & (bank.members != MIXED) & (bank.sessions.counts > 0)
     kept = np.flatnonzero(honest)[:_KEPT_SESSIONS]
@@ -54,7 +52,6 @@ def fit_game(
 
 
 def _train(
-    model: Model,
     bank: Bank,
     real: Embeddings,
     real_folds: Integers,
@@ -75,8 +72,4 @@ def _train(
         inputs[rows] = scaling.inputs(sessions.pools, sessions.depths, looks[rows], spans[rows])
     steps = int(_STEPS_A_SESSION * len(bank.sessions))
     layers = train_layers(inputs, traits[owners], weights, folds[owners], steps, report)
-    classifier = Classifier(scaling, layers, prior := model.priors.classifier)
-    held_out = np.flatnonzero(honest & (folds != _EVERY_FOLD) & (sessions.counts > 0))
-    humans = sessions.select(held_out)
-    odds = classifier.odds(humans.pools, humans.depths, folds[held_out][humans.owners])
-    return replace(classifier, tail=Tail.fit(prior, any_trait(odds), humans, FITTED_TAIL))
+    return Classifier(scaling, layers)

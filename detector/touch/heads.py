@@ -129,7 +129,7 @@ class MacroHead(Head):
 
 @dataclass(frozen=True, kw_only=True)
 class AnomalyHead(Head):
-    """No examples: how like a cheat a look is, to the classifier that was fitted to the game."""
+    """No examples: how like a tool a look is, beside the game's honest play."""
 
     rank = Rank.ANOMALY
 
@@ -159,7 +159,7 @@ def score_macros(reference: Reference, batch: Batch, oddness: Callable[[], Float
 def _score_oddness(reference: Reference, batch: Batch) -> Floats:
     def score() -> Floats:
         pools = batch.described(reference)
-        return oddness.score(pools, lambda: batch.whitened(reference).squares, batch.discounts)
+        return oddness.score(pools, batch.whitened(reference).squares, batch.discounts)
 
     return batch.once(oddness := reference.oddness, score)
 

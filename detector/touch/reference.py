@@ -11,15 +11,24 @@ from detector.core.embeddings import Embeddings
 from detector.core.pooling import Floats, Integers
 from detector.core.references import LEAST_SESSIONS, Member, Stored
 from detector.touch.classifier import NETWORKS, Classifier
-from detector.touch.network.architecture import MACHINE, MACRO
+from detector.touch.network.architecture import MACRO
 from detector.touch.network.metric import Metric, Whitened, Whitening
 from detector.touch.network.model import Model
 from detector.touch.network.priors import Priors
+from detector.touch.oddness import (
+    AGREEMENT,
+    DISTANCE,
+    ENCODER,
+    Measure,
+    Oddness,
+    Weights,
+    signs_of,
+)
 
 FOLDS = 5
 MOST_SUSPECTS = 0.15
 """The share of a reference that may be set aside as unlabelled cheats."""
-FITTED_TAIL = 0.015
+_FITTED_TAIL = 0.015
 """A bank is large, and its odd sessions are rare, so its tails are fitted to this share alone."""
 _REAL_WEIGHT = 0.25
 """That of the reference's own sessions beside the bank's, in a whitening."""
@@ -40,25 +49,6 @@ class Fold:
     whitening: Whitening
     rows: Integers
     whitened: Whitened
-
-
-@dataclass(frozen=True)
-class Oddness:
-    """The statistic of `anomaly`: the log-odds of a cheat, which are one value of a description."""
-
-    value: int
-    odds: Calibration
-    distance: Calibration | None = None
-    """A reference with no classifier also counts how far a look lies from its humans."""
-    typical: Floats | float = 0.0
-    """[SPANS]: the usual log of a held-out human's squared distance."""
-
-    def score(self, pools: Floats, squares: Callable[[], Floats], discounts: Floats) -> Floats:
-        scores = self.odds.discounted(pools[..., self.value], discounts)
-        if not self.distance:
-            return scores
-        far = self.distance.discounted(np.log(squares() + 1e-9) - self.typical, discounts)
-        return np.maximum(far, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +165,7 @@ class Reference:
 
     def calibrate(self, prior: Tail, raw: Floats) -> Calibration:
         """From a statistic [looks, SPANS] of `honest`."""
-        share = FITTED_TAIL if self.classifier else TAIL_SHARE
+        share = _FITTED_TAIL if self.classifier else TAIL_SHARE
         return Calibration(prior, Tail.fit(prior, raw, self.honest, share))
 
     @cached_property
@@ -192,20 +182,24 @@ class Reference:
 
     @cached_property
     def oddness(self) -> Oddness:
-        if self.classifier:
-            return Oddness(-1, Calibration(self.priors.classifier, self.classifier.tail))
-        humans, priors, logs = self.humans, self.priors, np.log(self.squares + 1e-9)
-        telling = humans.telling.astype(np.float32)
-        typical = np.median(humans.means(logs * telling) / humans.means(telling), axis=0)
-        typical = np.maximum(typical, priors.least_typical)
-        machine = self.calibrate(priors.machine, humans.pools[..., MACHINE])
-        return Oddness(MACHINE, machine, self.calibrate(priors.distance, logs - typical), typical)
+        honest, priors, logs = self.honest, self.priors, np.log(self.squares + 1e-9)
+        telling = honest.telling.astype(np.float32)
+        typical = np.median(honest.means(logs * telling) / honest.means(telling), axis=0)
+        if not self.classifier:
+            typical = np.maximum(typical, priors.least_typical)
+        signs = signs_of(honest.pools, self.squares, typical)
+
+        def measure(weights: Weights, prior: Tail) -> Measure:
+            return Measure(weights, self.calibrate(prior, signs @ np.float32(weights)))
+
+        second = (AGREEMENT, priors.machine) if self.classifier else (DISTANCE, priors.distance)
+        return Oddness(typical, [measure(ENCODER, priors.machine), measure(*second)])
 
     @cached_property
     def odd_humans(self) -> Floats:
         """[looks, SPANS]: the oddness of its own sessions, each by a fit that did not see them."""
-        humans = self.humans
-        return self.oddness.score(humans.pools, lambda: self.squares, discounts(humans.depths))
+        pools, depths = self.humans.pools, self.humans.depths
+        return self.oddness.score(pools, self.squares[: len(depths)], discounts(depths))
 
     @cached_property
     def usual(self) -> Floats:

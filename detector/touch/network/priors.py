@@ -6,8 +6,6 @@ from typing import Any, Self
 
 from detector.core.calibration import Tail
 
-_CLASSIFIER = Tail(start=-3.0, decay=1.0)
-
 
 @dataclass(frozen=True)
 class Priors:
@@ -23,8 +21,6 @@ class Priors:
 
     A client moves play by the same amount in any game, however alike that game's players are.
     """
-    classifier: Tail = _CLASSIFIER
-    """The log-odds of a cheat by a game's classifier, which mean the same with any encoder."""
 
     @classmethod
     def read(cls, notes: Mapping[str, Any]) -> Self:

@@ -99,7 +99,9 @@ def test_a_bank_holds_every_trait_and_none_of_the_operators_that_it_must_lack(
 @pytest.fixture(scope="module")
 def history(simulated):
     """The first ten are one cheat, and the next ten another."""
-    return simulated("recoil-script", 10, 5) + simulated("tap-macro", 10, 5) + simulated(HUMAN, 300, 5)
+    return (
+        simulated("recoil-script", 10, 5) + simulated("tap-macro", 10, 5) + simulated(HUMAN, 300, 5)
+    )
 
 
 def relatives(touch, reference, examples, plays):
