@@ -97,7 +97,7 @@ def embed_humans(
 
 def _hosts_among(plays: Sequence[Play | None], lots: np.ndarray) -> list[Play | None]:
     """Let go of the points that a fit can do without. A sketch has few, so it comes last."""
-    brief = np.array([not isinstance(play, np.ndarray) for play in plays]) & (lots >= 0)
+    brief = np.array([not isinstance(play, np.ndarray) for play in plays], bool) & (lots >= 0)
     chosen, hosts = np.lexsort((lots, brief))[:_MOST_HOSTS], list[Play | None]([None] * len(plays))
     for number in chosen.tolist():
         play, most = plays[number], _MOST_POINTS // len(chosen)

@@ -22,6 +22,7 @@ def open_publisher(connection: Connection | None, lane: Lane, newest: bool = Fal
     connection = (connection or Connection()).for_lane(lane)
     catalog = Catalog() if newest else read_catalog(connection)
     publisher = Publisher(connection, load_scorer(connection, catalog))
+    publisher.catch_up()
     if not newest and is_outdated(connection, publisher.fitter):
         print(f"tapwatch: note: {OUTDATED}", file=sys.stderr)
     return publisher

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detector.core.clusters import LEAST_MEMBERS
+from detector.core.sketches import Play
 from detector.errors import RefusedError
 from streams.curation.discovery import examples_of, group
 from streams.curation.input_tail import Seen
@@ -14,6 +15,8 @@ from streams.curation.references import as_human
 from streams.patterns.heads import AnyScorer
 
 _LEAST_PLAYERS, _MOST_TRIED = 3, 12
+_NEAR = 1 / 3
+"""A near miss scores this share of what a cluster does. Its members must outnumber those by 3."""
 
 
 class Suspect(NamedTuple):
@@ -27,22 +30,32 @@ def dense_groups(
     """Groups that a head can tell from ordinary play, each with its most typical member first.
 
     People cluster too. So a head is fitted to half of a cluster's players, and the cluster counts
-    only if that head flags most of the other half. With no `reference`, the sessions are one.
+    only if that head flags most of the other half. A group of people also shades into the rest,
+    so there must be few near misses. With no `reference`, the sessions are one.
     """
     if len(sessions) < LEAST_MEMBERS:
         return []
+    # Each cluster that is tried is another chance to pick out the oddest of the people. Where the
+    # sessions are their own reference, no bank shows how people vary, so each of them is one.
+    chances = _MOST_TRIED if reference is not None else max(len(sessions), _MOST_TRIED)
     if reference is None:
         with suppress(RefusedError):
             encoded = scorer.encode_reference(map(as_human, sessions), fitted=False)
             reference = scorer.open_reference(encoded)
-    clusters = group(sessions, scorer.locate([each.play for each in sessions], reference))
+    clusters = group(sessions, scorer.locate(plays := [e.play for e in sessions], reference))
     minorities = [each for each in clusters if 2 * len(each) <= len(sessions)]
-    found = (_confirmed(scorer, reference, each, budget) for each in minorities[:_MOST_TRIED])
+    tried = minorities[:_MOST_TRIED]
+    found = (_confirmed(scorer, reference, each, plays, budget, chances) for each in tried)
     return [members for members in found if len(members) >= LEAST_MEMBERS]
 
 
 def _confirmed(
-    scorer: AnyScorer, reference: Any, cluster: Sequence[Seen], budget: float
+    scorer: AnyScorer,
+    reference: Any,
+    cluster: Sequence[Seen],
+    plays: Sequence[Play],
+    budget: float,
+    chances: int,
 ) -> list[Suspect]:
     players = list(dict.fromkeys(each.account for each in cluster))
     if len(players) < _LEAST_PLAYERS:
@@ -54,8 +67,12 @@ def _confirmed(
     except RefusedError:
         return []
     others = [each.play for each in cluster if each.account in held_out]
-    # Every cluster that is tried is another chance to pick out the oddest of the people.
-    if scorer.judge(others, {"group": head}, budget / _MOST_TRIED).passed.mean() <= 0.5:
+    tested = scorer.judge(others, {"group": head}, budget / chances)
+    if tested.passed.mean() <= 0.5:
+        return []
+    everyone = scorer.judge(plays, {"group": head}, budget)
+    near_misses = ~everyone.passed & (everyone.scores > _NEAR * np.median(tested.scores))
+    if near_misses.sum() > _NEAR * len(cluster):
         return []
     judgement = scorer.judge([each.play for each in cluster], {"group": head}, budget)
     flagged = judgement.passed[:, 0]

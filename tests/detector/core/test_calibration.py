@@ -22,9 +22,14 @@ def fitted(humans):
     return Calibration(PRIOR, Tail.fit(PRIOR, humans.pools[..., 0], humans))
 
 
-def test_a_session_thirty_times_as_long_spends_under_three_times_the_budget():
-    short, long = (flagged(Calibration(PRIOR), sessions(3000, n, 0), 0.02) for n in (3, 90))
-    assert 0 < long < 3 * short
+def test_a_session_ten_times_as_long_spends_under_twice_the_budget():
+    short, long = (flagged(Calibration(PRIOR), sessions(3000, n, 0), 0.02) for n in (3, 30))
+    assert 0 < long < 2 * short
+
+
+def test_a_late_look_is_discounted_no_more_than_the_thirtieth():
+    scores = Calibration(PRIOR).score(np.full((3, 4), 9.0), np.array([10, 30, 5000]))[:, 0]
+    assert scores[0] > scores[1] == scores[2]
 
 
 def test_a_game_whose_players_score_high_gets_a_higher_bar():

@@ -72,7 +72,7 @@ def test_a_mouse_click_that_a_browser_adds_after_a_tap_counts_once():
     assert counts(close(*tap, (81, 7, 7, "down", 0), (81, 7, 7, "up", 0))) == [2]
 
 
-@pytest.mark.parametrize("delay", [0, 1, 4])
+@pytest.mark.parametrize("delay", [0, 1, 17, 33, 66])
 def test_a_press_where_the_pointer_last_was_takes_the_place_of_its_move(delay):
     first = [(0, 7, 7, "down"), (80, 7, 7, "up")]
     late = close(*first, (300, 7, 7, "down"), (300 + delay, 90, 40, "move"), (380, 90, 40, "up"))
@@ -82,8 +82,8 @@ def test_a_press_where_the_pointer_last_was_takes_the_place_of_its_move(delay):
     assert late.faults == {"late_move": 1}
 
 
-def test_a_drag_that_begins_where_the_last_one_ended_keeps_its_start():
-    rows = (0, 0, 0, "down"), (80, 0, 0, "up"), *drag(300)
+def test_a_drag_that_rests_where_the_last_one_ended_keeps_its_start():
+    rows = (0, 0, 0, "down"), (80, 0, 0, "up"), (240, 0, 0, "down"), *drag(300)[1:]
     assert (counts(events := close(*rows)), events.faults) == ([2, 4], {})
 
 

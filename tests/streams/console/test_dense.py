@@ -17,10 +17,10 @@ def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page):
     rig, scorer = studio.rig, TouchScorer.load()
     with Publisher(rig.settings, scorer) as publisher:
         publisher.publish_reference(simulator.simulate("rookie", 100, 1, [HUMAN]))
-        for name in publisher.in_force().versions.keys() - {"auto-clicker"}:
+        for name in publisher.in_force().versions.keys() - {"tap-macro"}:
             publisher.commit(partial(versions.remove, name=name, shadow=False))
     with rig.worker(scorer) as worker:
-        humans = {e.session: e.points for e in simulator.simulate("rookie", 40, 2, [HUMAN])}
+        humans = {e.session: e.points for e in simulator.simulate("rookie", 200, 2, [HUMAN])}
         send(rig, worker, humans | {f"quiet-{n}": zigzag(n) for n in range(30)})
         assert rig.alerts() == []
         open_cluster(studio, page)

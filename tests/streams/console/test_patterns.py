@@ -61,7 +61,7 @@ def worker(studio, scorer):
     """It has seen ordinary players, and thirty of one unknown cheat."""
     with Publisher(studio.rig.settings, scorer) as publisher:
         publisher.publish_reference(simulator.simulate("rookie", 300, 1, [HUMAN]))
-        for name in ("tap-macro", "swipe-macro"):  # A shipped pattern must not name the cheat.
+        for name in ("auto-clicker", "swipe-macro"):  # A shipped pattern must not name the cheat.
             publisher.commit(partial(versions.remove, name=name, shadow=False))
     with studio.rig.worker(scorer) as worker:
         humans = {e.session: e.points for e in simulator.simulate("rookie", 60, 2, [HUMAN])}

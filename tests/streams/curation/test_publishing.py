@@ -53,10 +53,11 @@ def test_a_version_that_loses_known_cheats_is_refused_unless_forced(studio):
     studio.until(aim=2)
 
 
-def test_a_pattern_that_misses_its_own_examples_is_refused_in_shadow_too(studio):
-    for options in ([], ["--shadow"]):
-        said = studio.refuse("patterns", "add", "aim", examples(80, 10, 20), *options)
-        assert "only 1 of its own 3 examples" in said
+def test_a_pattern_that_misses_its_own_examples_can_only_be_tried_in_shadow(studio):
+    adding, weakness = ("patterns", "add", "aim", examples(80, 10, 20)), "only 1 of its own 3"
+    assert weakness in studio.refuse(*adding)
+    assert "Published aim in shadow" in studio.run(*adding, "--shadow")
+    assert weakness in studio.refuse("patterns", "promote", "aim")
 
 
 def test_a_pattern_that_flags_a_surprising_share_goes_to_shadow(studio):
@@ -146,7 +147,7 @@ def test_examples_and_recent_sessions_come_from_the_history(indexed):
     indexed.crowd("ordinary", 5, 1)
     indexed.play("reported", 60, player="p1", end=True)
     indexed.lose_input()
-    said = indexed.run("patterns", "add", "aim", "--player", "p1")
+    said = indexed.run("patterns", "add", "aim", "--player", "p1", "--no-gather")
     assert "from the history: 1 of 6 would start being flagged: reported." in said
     indexed.until(aim=1)
     indexed.play("next", 65)

@@ -58,8 +58,8 @@ def test_a_live_reference_takes_its_points_from_the_input_while_that_has_them(in
 def test_cleared_sessions_join_the_next_reference_unless_they_are_plain_machines(studio, scorer):
     for session, total in {"wronged": 200, "left": 200, "macro": 2 * PLAIN, "cheat": 200}.items():
         studio.play(session, total)
-        if session != "cheat":
-            studio.run("wrong", studio.id_of(session), "--reason", "honest")
+    for alert in [studio.id_of(session) for session in ("wronged", "left", "macro")]:
+        studio.run("wrong", alert, "--reason", "honest")
     said = studio.run("reference", examples(1, 2), "--exclude", "left", "--force")
     assert "from 2 human sessions" in said
     assert "It learns from 1 sessions that were cleared." in said

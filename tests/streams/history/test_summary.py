@@ -16,5 +16,5 @@ FORMAT_1 = (
 
 def test_a_record_of_format_1_opens_whole():
     facts = {"time": 1_800_000_000_000, "surprise": -0.5, "device": "phone", "alerted": ("heavy",)}
-    expected = summary("s", **facts, excerpt=b"points", strokes=b"log")
+    expected = summary("s", **facts, embedding=b"embedding", excerpt=b"points", strokes=b"log")
     assert decode_summary(b64decode(FORMAT_1)) == expected

@@ -55,7 +55,7 @@ def test_a_bad_update_leaves_the_old_head_in_force(bad):
 
 
 def test_an_update_that_breaks_the_fit_is_refused_too(monkeypatch):
-    monkeypatch.setattr(AddingScorer, "fit", lambda *_: 1 / 0)
+    monkeypatch.setattr(AddingScorer, "fit", lambda *_, **__: 1 / 0)
     heads = in_force(*update(1, 50))
     assert (heads.versions, heads.refused) == ({"heavy": 0}, {PATH: "version 1: division by zero"})
 
