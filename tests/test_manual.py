@@ -163,7 +163,7 @@ def test_the_first_month(printed, save_table):  # noqa: F811
     assert players(said["cases list"]) >= {"p7", "p8"}
     assert "Alerts retracted: 1" in said["cases decide p8"]
     assert "Clusters: " in said["discover"]
-    assert {"p21", "p22", "p23"} < players(said["search path-bot --since"]) & bots
+    assert len(players(said["search path-bot --since"]) & bots) >= 8
     raised = printed(["tapwatch", "alerts", "--pattern", "path-bot"])
     assert players(raised) & bots == players(said["search path-bot --since"]) & bots
     assert "p7 confirmed" in printed(*blocks("docs/alerts.md", "python", "Decisions"))

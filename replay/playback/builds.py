@@ -5,6 +5,7 @@ from itertools import count, islice
 
 import numpy as np
 
+from detector.generation.cheats.motion import straight
 from detector.points import HUMAN, Recording
 from replay.data import simulator
 
@@ -15,10 +16,12 @@ _EVENTS, _SAMPLING_MS = 100, 30.0
 
 
 def on_new_build(seed: int) -> Iterator[Recording]:
-    """The testers, and then the players, of a build that reports swipes 13 times as often."""
+    """The testers, and then the players, of a build that reports each swipe as a straight line."""
     rngs = (np.random.default_rng([len(simulator.GAMES), seed, number]) for number in count())
     played = (simulator.play(HUMAN, _EVENTS, rng, period=_SAMPLING_MS) for rng in rngs)
     swiping = (strokes for strokes in played if strokes.counts.max() > 2)  # Taps do not change.
     for number, strokes in enumerate(islice(swiping, TESTERS + PLAYERS)):
         name, role = f"build-{seed}-{number}", "tester" if number < TESTERS else "player"
-        yield Recording(f"sim-{name}", f"sim-{role}-{name}", HUMAN, strokes.points(typed=True))
+        rng = np.random.default_rng([seed, number])
+        points = straight(strokes, rng, rng).points(typed=True)
+        yield Recording(f"sim-{name}", f"sim-{role}-{name}", HUMAN, points)

@@ -118,7 +118,7 @@ def for_review(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
     release = int(scenario.update_at * _RELEASE_SHARE)
     note = (
         f"Sent but not scored: {len(players)} honest players and {len(testers)} exempt testers"
-        f" of {builds.SEGMENT}, which reports swipes more often."
+        f" of {builds.SEGMENT}, which straightens swipes."
     )
     return replace(
         scenario,

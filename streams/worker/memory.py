@@ -1,5 +1,6 @@
 """Tuning the process's heap, so that a worker does not pay for the same memory at every batch."""
 
+import atexit
 import ctypes
 import gc
 import mmap
@@ -20,6 +21,7 @@ _YOUNG_OBJECTS = 200_000
 def tune_memory() -> None:
     """Call it once the imports are done, and before threads start."""
     gc.freeze()  # Full collections would otherwise walk every module, in the middle of a batch.
+    atexit.register(gc.unfreeze)  # What torch imports prints pages of leaks if it is never freed.
     gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
     if _GLIBC:
         for option, value in _MALLOC.items():
