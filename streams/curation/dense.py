@@ -30,33 +30,30 @@ def dense_groups(
     """Groups that a head can tell from ordinary play, each with its most typical member first.
 
     People cluster too. So a head is fitted to half of a cluster's players, and the cluster counts
-    only if that head flags most of the other half. A group of people also shades into the rest,
-    so there must be few near misses. With no `reference`, the sessions are one.
+    only if that head flags most of the other half. With no `reference`, the sessions are one.
     """
     if len(sessions) < LEAST_MEMBERS:
         return []
-    # Each cluster that is tried is another chance to pick out the oddest of the people. Where the
-    # sessions are their own reference, no bank shows how people vary, so each of them is one.
-    chances = _MOST_TRIED if reference is not None else max(len(sessions), _MOST_TRIED)
-    if reference is None:
+    plays = [each.play for each in sessions]
+    crowd = plays if reference is None else []
+    if crowd:
         with suppress(RefusedError):
             encoded = scorer.encode_reference(map(as_human, sessions), fitted=False)
             reference = scorer.open_reference(encoded)
-    clusters = group(sessions, scorer.locate(plays := [e.play for e in sessions], reference))
+    clusters = group(sessions, scorer.locate(plays, reference))
     minorities = [each for each in clusters if 2 * len(each) <= len(sessions)]
-    tried = minorities[:_MOST_TRIED]
-    found = (_confirmed(scorer, reference, each, plays, budget, chances) for each in tried)
+    found = (_confirmed(scorer, reference, e, crowd, budget) for e in minorities[:_MOST_TRIED])
     return [members for members in found if len(members) >= LEAST_MEMBERS]
 
 
 def _confirmed(
-    scorer: AnyScorer,
-    reference: Any,
-    cluster: Sequence[Seen],
-    plays: Sequence[Play],
-    budget: float,
-    chances: int,
+    scorer: AnyScorer, reference: Any, cluster: Sequence[Seen], crowd: Sequence[Play], budget: float
 ) -> list[Suspect]:
+    """`crowd` has the sessions that stand in for the game's reference, if any do.
+
+    No bank then shows how people vary, and some of them stand out once they are set aside. So the
+    cluster must score above all that chance could give in the crowd, and not shade into it.
+    """
     players = list(dict.fromkeys(each.account for each in cluster))
     if len(players) < _LEAST_PLAYERS:
         return []
@@ -67,13 +64,15 @@ def _confirmed(
     except RefusedError:
         return []
     others = [each.play for each in cluster if each.account in held_out]
-    tested = scorer.judge(others, {"group": head}, budget / chances)
+    # Every cluster that is tried is another chance to pick out the oddest of the people.
+    tested = scorer.judge(others, {"group": head}, budget / max(_MOST_TRIED, len(crowd)))
     if tested.passed.mean() <= 0.5:
         return []
-    everyone = scorer.judge(plays, {"group": head}, budget)
-    near_misses = ~everyone.passed & (everyone.scores > _NEAR * np.median(tested.scores))
-    if near_misses.sum() > _NEAR * len(cluster):
-        return []
+    if crowd:
+        everyone = scorer.judge(crowd, {"group": head}, budget)
+        near_misses = ~everyone.passed & (everyone.scores > _NEAR * np.median(tested.scores))
+        if near_misses.sum() > _NEAR * len(cluster):
+            return []
     judgement = scorer.judge([each.play for each in cluster], {"group": head}, budget)
     flagged = judgement.passed[:, 0]
     return [
