@@ -171,7 +171,7 @@ class Scorer(Protocol[S, R, H]):
     def encode_reference(
         self, humans: Iterable[Human], cleared: Collection[str] = (), *, fitted: bool = True
     ) -> bytes:
-        """Fit the game, and reduce it to at most 6 MiB that hold no points. Raises RefusedError.
+        """Fit the game, and reduce it to about 4 MiB that hold no points. Raises RefusedError.
 
         `cleared` names the sessions that once drew a false alert, which count for more. With
         `fitted` off it is quick, and serves to compare sessions but not to be published.

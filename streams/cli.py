@@ -44,7 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # The process is the command's own.
         gc.set_threshold(100_000, 2, 2)  # Imports make a million objects, and no garbage.
         # Nor need they be searched for any on the way out, but torch's would be reported as leaks.
-        atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+        atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     chosen = (sys.argv[1:] if arguments is None else arguments)[:1]

@@ -17,8 +17,8 @@ from detector.points import Points, Recording
 LEAST_SESSIONS, MOST_SESSIONS = 3, 1000
 MOST_BYTES = 3 * 2**20
 """Past these, a reference keeps a sample of its sessions, and a stretch of each long one."""
-_MOST_BANK_WINDOWS = 6500
-"""These and the weights add up to 3 MiB more."""
+_MOST_BANK_WINDOWS, _MORE_WITH_A_FIT = 6500, 2**20
+"""A fitted reference must still leave room for patterns in the embedded broker's 5 MiB."""
 _MOST_HOSTS, _MOST_POINTS = 400, 6_000_000
 """The sessions whose points are held for a fit, and their points in all."""
 _SESSIONS_AT_ONCE = 64
@@ -110,14 +110,15 @@ def pack(kind: str, model: str, stored: Stored) -> bytes:
     notes: dict[str, Any] = {"model": model, "members": stored.members}
     notes["cleared"] = [each.session for each in stored.members if each.session in stored.cleared]
     arrays = {"players": stored.players.astype(np.int32)}
-    room = MOST_BYTES - len(serialisation.pack(kind, arrays, notes)) - 32_768
-    for name, view in zip(_names(len(stored.views)), stored.views, strict=True):
-        most = room // len(stored.views) // (2 * view.pools.shape[-1])
-        arrays |= {name.format(part): array for part, array in pack_view(view, most).items()}
     if fit := stored.fit:
         bank = pack_view(fit.bank, _MOST_BANK_WINDOWS) | {"hosts": fit.hosts.astype(np.int32)}
         arrays |= {f"bank.{part}": array for part, array in bank.items()}
         arrays |= {f"weights.{part}": array for part, array in fit.weights.items()}
+    room = MOST_BYTES + (_MORE_WITH_A_FIT if fit else 0) - 32_768
+    room -= len(serialisation.pack(kind, arrays, notes))
+    for name, view in zip(_names(len(stored.views)), stored.views, strict=True):
+        most = room // len(stored.views) // (2 * view.pools.shape[-1])
+        arrays |= {name.format(part): array for part, array in pack_view(view, most).items()}
     return serialisation.pack(kind, arrays, notes)
 
 

@@ -20,6 +20,9 @@ class Weights(NamedTuple):
     classifier: float = 0
     distance: float = 0
 
+    def of(self, signs: Floats) -> Floats:
+        return np.asarray(signs @ np.array(self, np.float32))
+
 
 ENCODER, DISTANCE = Weights(encoder=1), Weights(distance=1)
 AGREEMENT = Weights(encoder=0.5, classifier=0.5, distance=2)
@@ -41,7 +44,7 @@ class Oddness:
         """[looks, SPANS], from described pools and their squared distances."""
         signs = signs_of(pools, squares, self.typical)
         scores = [
-            calibration.discounted(signs @ np.float32(weights), discounts)
+            calibration.discounted(weights.of(signs), discounts)
             for weights, calibration in self.measures
         ]
         return np.asarray(np.max(scores, axis=0))

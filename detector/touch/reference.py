@@ -190,7 +190,7 @@ class Reference:
         signs = signs_of(honest.pools, self.squares, typical)
 
         def measure(weights: Weights, prior: Tail) -> Measure:
-            return Measure(weights, self.calibrate(prior, signs @ np.float32(weights)))
+            return Measure(weights, self.calibrate(prior, weights.of(signs)))
 
         second = (AGREEMENT, priors.machine) if self.classifier else (DISTANCE, priors.distance)
         return Oddness(typical, [measure(ENCODER, priors.machine), measure(*second)])

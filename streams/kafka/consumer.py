@@ -54,6 +54,7 @@ class Reader:
     ) -> None:
         self.positions = dict(starts or {})
         self._connection = connection
+        self._aged_out: KafkaError | None = None
         self._topic, self._group, self._assigned = topic, group, group is None
         self._partitions = list(starts or range(count_partitions(connection, topic)))
         options: dict[str, Any] = {"enable.partition.eof": True}
@@ -70,6 +71,8 @@ class Reader:
 
     def read(self, timeout: float = 0.2, most: int = 2000) -> list[Message]:
         """Wait for a record, and return it with those that have come behind it."""
+        if self._aged_out:  # The client reports that once, and would then stay silent for ever.
+            raise KafkaException(self._aged_out)
         if (first := self._consumer.poll(timeout)) is None:
             return []
         arrived = [first, *(self._consumer.consume(most - 1, 0) if most > 1 else [])]
@@ -133,6 +136,7 @@ class Reader:
             number, after = message.partition() or 0, (message.offset() or 0) + (error is None)
             self.positions[number] = max(after, self.positions.get(number, 0))
         elif is_fatal(error, self._group is not None):
+            self._aged_out = error if error.code() == KafkaError._AUTO_OFFSET_RESET else None
             raise KafkaException(error)
         elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
             log.warning("read failed, trying again", topic=self._topic, cause=error.str())

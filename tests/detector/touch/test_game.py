@@ -30,6 +30,12 @@ def test_the_same_players_give_the_same_reference(touch, humans, encoded):
     assert touch.encode_reference(humans) == encoded
 
 
+def test_a_fit_takes_its_room_from_the_references_own_sessions(touch, encoded, monkeypatch):
+    monkeypatch.setattr(references, "MOST_BYTES", len(encoded) - 2**20 - 10_000)
+    smaller = references.pack("reference", touch.model, references.unpack(None, None, encoded))
+    assert len(smaller) <= references.MOST_BYTES + 2**20
+
+
 def test_a_reference_says_whether_it_was_fitted(touch, humans, encoded):
     quick = touch.encode_reference(humans, fitted=False)
     facts = [touch.describe_reference(touch.open_reference(each)) for each in (encoded, quick)]
