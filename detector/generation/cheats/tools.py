@@ -105,9 +105,8 @@ def metronome(strokes: Strokes, settings: Rng, rng: Rng) -> Strokes:
     interval = np.rint(log_uniform(settings, 2, 30_000))
     rounded = float(f"{interval:.1g}") if settings.random() < 0.6 else interval
     hold = np.rint(min(settings.choice([0, 1, 10, 30, 50, 100, 300]), 0.8 * rounded))
-    taps = Strokes.sampled(
-        np.arange(len(strokes)) * float(rounded), np.full(len(strokes), hold + 0.01), 1e5
-    )
+    starts = np.arange(len(strokes), dtype=np.float64) * rounded
+    taps = Strokes.sampled(starts, np.full(len(strokes), hold + 0.01), 1e5)
     return taps.moved(_buttons(strokes, 1, rng).repeat(len(strokes)))
 
 
