@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil
 
 import numpy as np
 
@@ -52,8 +51,8 @@ def stress(trials: Trials, episode: Episode, honest: Groups, families: Groups) -
         trials.few_shot(WRONG_EXAMPLE, game, kind, [*examples[1:], spare[0]], tests)
         if has_ten:
             trials.few_shot(TEN_PLAYERS, small, kind, examples, tests)
-        count = ceil(_TAINT * len(rest[:MOST_HUMANS]))
-        if number < _TAINTED_FAMILIES and count <= len(hidden):
+        count = int(_TAINT * len(rest[:MOST_HUMANS]))
+        if number < _TAINTED_FAMILIES and 0 < count <= len(hidden):
             tainted = Game(scorer, [*rest[count:MOST_HUMANS], *hidden[:count]])
             if tainted.accepted:
                 trials.few_shot(TAINTED, tainted, kind, examples, tests)
