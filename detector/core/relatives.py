@@ -30,8 +30,9 @@ def find_relatives(
     """The numbers of those `plays` that are clearly the examples' cheat, or none.
 
     The examples only point at candidates. Each candidate must then be flagged by a head that was
-    fitted to other candidates, so surely that no honest session among all the `plays` would be. And
-    a head that was fitted to the candidates alone must flag the examples.
+    fitted to other candidates, so surely that no honest session among all the `plays` would be. A
+    head that was fitted to the candidates alone must flag the examples. Honest users of one odd
+    client can pass both tests, so the shipped heads must also see a hint of a tool in the group.
     """
     if len(examples) >= ENOUGH_EXAMPLES or len(set(players)) < _LEAST_PLAYERS:
         return []
@@ -62,9 +63,10 @@ def find_relatives(
         if len(group) < _LEAST_PLAYERS:
             return []
         confirmed = np.median(scores(of(group), examples)) > max(-np.log(budget), usual)
+        odd = scorer.judge(of(group), scorer.shipped_heads(reference), budget).scores.max(1)
     except RefusedError:  # The examples are too short, which publishing them will say.
         return []
-    return group.tolist() if confirmed else []
+    return group.tolist() if confirmed and np.median(odd) > _HINT else []
 
 
 def _one_a_player(numbers: Integers, players: Sequence[str]) -> Integers:
