@@ -91,7 +91,7 @@ class _Driver:
         patterns = {False: tuple(self.ledger.versions)}
         self.narrator.streaming(patterns[False])
         began, skipped = time.monotonic(), 0.0
-        for upload in schedule(self.scenario.traffic):
+        for upload in schedule(self.scenario.traffic, self.scenario.at_once(bool(speed))):
             if upload.first and upload.number == self.scenario.review_at:
                 self._drain()
                 on_review()

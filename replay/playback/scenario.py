@@ -48,6 +48,8 @@ class Scenario:
     exempt: dict[str, str] = field(default_factory=dict)
     """The players who are exempt from the start, each with the reason."""
     notes: tuple[str, ...] = ()
+    authors: frozenset[str] = frozenset()
+    """The simulated sessions that others play back."""
 
     @property
     def title(self) -> str:
@@ -56,6 +58,12 @@ class Scenario:
     @property
     def lane(self) -> Lane:
         return self.traffic[0].lane if self.traffic else Lane.TOUCHES
+
+    def at_once(self, paced: bool) -> frozenset[str]:
+        """The sessions that must arrive before any later one. In a file, any may be an author's."""
+        if self.simulated or paced:
+            return self.authors
+        return frozenset(entry.session for entry in self.traffic)
 
     @property
     def points(self) -> int:
@@ -91,7 +99,7 @@ def as_story(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
 
 
 def with_farm(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
-    """Let some early accounts play back a session that an honest player has just begun."""
+    """Let some early accounts play back a session that an honest player has just played."""
     traffic = list(scenario.traffic)
     early = [n for n, each in enumerate(traffic[: len(traffic) // 3]) if each.label == HUMAN]
     authors = (n for n in early if count_strokes(traffic[n].points()) >= _FARM_STROKES)
@@ -102,7 +110,7 @@ def with_farm(scenario: Scenario, seed: int, spool: Spool) -> Scenario:
     copies = spool(farm(traffic[author].recording(), accounts, rng))
     for place, copy in zip(places, copies, strict=True):
         traffic[place] = copy
-    return replace(scenario, traffic=traffic)
+    return replace(scenario, traffic=traffic, authors=frozenset([traffic[author].session]))
 
 
 def for_review(scenario: Scenario, seed: int, spool: Spool) -> Scenario:

@@ -1,7 +1,7 @@
 """Cutting sessions into uploads, and interleaving them as a game's traffic would be."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,11 @@ class Upload(NamedTuple):
     last: bool
 
 
-def schedule(traffic: Sequence[Entry]) -> Iterator[Upload]:
+def schedule(traffic: Sequence[Entry], at_once: Container[str] = ()) -> Iterator[Upload]:
     """Yield every upload in order of time. A session starts whenever another has ended.
 
-    First uploads keep the traffic's order, by which the earliest of a farm is known.
+    First uploads keep the traffic's order. The sessions named in `at_once` are sent whole as they
+    start, so that a later session cannot overtake one and be taken for the author of its play.
     """
     waiting = iter(enumerate(traffic))
     heap: list[tuple[Upload, Iterator[Upload]]] = []
@@ -38,7 +39,9 @@ def schedule(traffic: Sequence[Entry]) -> Iterator[Upload]:
     def start_next(now: float) -> None:
         nonlocal latest
         if following := next(waiting, None):
-            uploads = _cut(following[0], following[1].points(), now, latest)
+            number, entry = following
+            longest = 0 if entry.session in at_once else LONGEST_PAUSE_MS
+            uploads = _cut(number, entry.points(), now, latest, longest)
             latest = (first := next(uploads)).due
             heapq.heappush(heap, (first, uploads))
 
@@ -53,10 +56,12 @@ def schedule(traffic: Sequence[Entry]) -> Iterator[Upload]:
             heapq.heappush(heap, (next(rest), rest))
 
 
-def _cut(number: int, points: Points, began: float, earliest: float) -> Iterator[Upload]:
+def _cut(
+    number: int, points: Points, began: float, earliest: float, longest_pause: float
+) -> Iterator[Upload]:
     """An upload is due when its last point has been played. An empty session is one upload."""
     times = np.where(np.isfinite(points["t"]), points["t"], np.nan)
-    pauses = np.nan_to_num(np.diff(times, prepend=np.nan)).clip(0, LONGEST_PAUSE_MS)
+    pauses = np.nan_to_num(np.diff(times, prepend=np.nan)).clip(0, longest_pause)
     played = began + np.cumsum(np.append(0, pauses))
     for start in range(0, max(len(points), 1), UPLOAD_POINTS):
         stop = min(start + UPLOAD_POINTS, len(points))

@@ -25,3 +25,8 @@ def test_every_point_is_sent_once_in_order_with_sessions_interleaved(entry):
 def test_a_faulty_clock_cannot_stall_a_paced_replay(entry):
     (upload,) = schedule([entry("s", times=[1e12, 1e12 + 40, 5, np.nan, np.inf, 10, 1e9])])
     assert upload.due == 40 + LONGEST_PAUSE_MS
+
+
+def test_a_quicker_session_cannot_overtake_one_that_is_sent_at_once(entry):
+    traffic = [entry("author", times=np.arange(100) * 50), entry("copy", times=np.arange(100))]
+    assert [upload.number for upload in schedule(traffic, {"author"})] == [0] * 4 + [1] * 4
