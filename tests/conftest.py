@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from detector.touch import bank
 from replay.harness.broker import JARS, LocalKafka, why_no_kafka
 from replay.harness.postgres import LocalPostgres, why_no_postgres
 
@@ -165,7 +166,13 @@ def _summaries_do_not_wait():
 
 @pytest.fixture(scope="session", autouse=True)
 def _small_banks():
-    """A fit then takes a few seconds. `test_real_play.py` measures banks of the full size."""
+    """A fit then takes a few seconds. Tests that measure accuracy ask for `full_banks`."""
+    full = bank.MOST_SESSIONS
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("detector.touch.bank.MOST_SESSIONS", 3000)
-        yield
+        patch.setattr(bank, "MOST_SESSIONS", 3000)
+        yield full
+
+
+@pytest.fixture
+def full_banks(_small_banks, monkeypatch):
+    monkeypatch.setattr(bank, "MOST_SESSIONS", _small_banks)

@@ -11,7 +11,7 @@ from detector.core.pooling import Floats
 from detector.errors import RefusedError
 from detector.interface import DEFAULT_BUDGET
 from detector.touch.batch import Batch, is_plain
-from detector.touch.heads import Head, Negatives, PatternHead
+from detector.touch.heads import Head, Negatives, PatternHead, support
 from detector.touch.network.metric import Array, Whitened, Whitening, unit
 from detector.touch.reference import Reference
 
@@ -71,9 +71,14 @@ def fit_head(examples: Embeddings, reference: Reference, weak: bool = False) -> 
     usual = float(np.quantile(humans.peaks(raw[:, _POOL]), 1 - STRIKING))
     if not (reference.generic or weak) and agreed <= max(usual, CLEAR):
         _refuse_ordinary(kept, reference)
+
+    def score_humans() -> Floats:
+        odd = support(reference.odd_humans) if reference.classifier else 0
+        return np.asarray((fitted.score(raw, humans.depths) + odd).max(1))
+
     head = PatternHead(
         reference=reference,
-        score_humans=lambda: fitted.score(raw, humans.depths).max(1),
+        score_humans=score_humans,
         direction=_direction(reference.whitening, kept),
         calibration=fitted,
         examples_set_aside=len(means) - len(kept),

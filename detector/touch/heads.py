@@ -19,6 +19,9 @@ from detector.touch.network.metric import Whitened, unit
 from detector.touch.network.priors import MEASURED
 from detector.touch.reference import Reference
 
+_ODD, _MOST_SUPPORT = 6.0, 2.7
+"""The oddness from which a look supports a game's own patterns, and the most that it adds."""
+
 
 @dataclass(frozen=True)
 class Negatives:
@@ -94,12 +97,14 @@ class PatternHead(Head):
 
     def ceiling(self, batch: Batch) -> Floats:
         raw = self.reference.whitening.ceiling(batch.described(self.reference), self.direction[0])
-        return self.calibration.discounted(raw, batch.discounts)
+        return self.calibration.discounted(raw, batch.discounts) + _MOST_SUPPORT
 
     def _score(self, batch: Batch) -> Floats:
         whitening = self.reference.whitening
         raw = whitening.project(batch.whitened(self.reference), self.direction)[..., 0]
         scores = self.calibration.discounted(raw, batch.discounts)
+        if self.reference.classifier:
+            return scores + support(_score_oddness(self.reference, batch))
         if not self.reference.generic:
             return scores
         machine = batch.machine(self.reference.priors)
@@ -145,6 +150,14 @@ class RecordingHead(Head):
 
     def _score(self, batch: Batch) -> Floats:
         return np.full(batch.pools.shape[1::-1], batch.recurrence, np.float32).T
+
+
+def support(oddness: Floats) -> Floats:
+    """A look that is nearly an anomaly needs less likeness to a pattern's examples.
+
+    So a pattern also catches variants of its cheat, which lie far out but off its axis.
+    """
+    return np.clip(oddness - _ODD, 0, _MOST_SUPPORT)
 
 
 def score_macros(reference: Reference, batch: Batch, oddness: Callable[[], Floats]) -> Floats:

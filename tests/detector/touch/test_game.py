@@ -105,9 +105,7 @@ def test_a_bank_holds_every_trait_and_none_of_the_operators_that_it_must_lack(
 @pytest.fixture(scope="module")
 def history(simulated):
     """The first ten are one cheat, and the next ten another."""
-    return (
-        simulated("recoil-script", 10, 5) + simulated("tap-macro", 10, 5) + simulated(HUMAN, 300, 5)
-    )
+    return simulated("path-bot", 10, 5) + simulated("tap-macro", 10, 5) + simulated(HUMAN, 300, 5)
 
 
 def relatives(touch, reference, examples, plays):
@@ -118,7 +116,7 @@ def relatives(touch, reference, examples, plays):
 def test_one_example_gathers_other_users_of_its_cheat_and_nobody_else(
     touch, simulated, game_reference, history
 ):
-    found = relatives(touch, game_reference, simulated("recoil-script", 1, 6), history)
+    found = relatives(touch, game_reference, simulated("path-bot", 1, 6), history)
     assert len(found) >= 5
     assert max(found) < 10
 
@@ -130,5 +128,5 @@ def test_an_honest_example_gathers_nobody(touch, simulated, game_reference, hist
 
 def test_the_sessions_of_one_player_are_no_group(touch, simulated, game_reference, history):
     players = ["one"] * 10 + list(map(str, range(len(history) - 10)))
-    example = simulated("recoil-script", 1, 6)
+    example = simulated("path-bot", 1, 6)
     assert not find_relatives(touch, game_reference, example, history, players, DEFAULT_BUDGET)
