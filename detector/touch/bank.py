@@ -56,13 +56,14 @@ def build_bank(
     sources: Sequence[Source],
     without: Collection[Transform],
     report: Callable[[float], None],
+    most: float = np.inf,
 ) -> Bank:
     """`without` leaves operators out of both grammars. `report` is given the share that is done."""
     rng, drawn = np.random.default_rng(0), list[tuple[Source, list[Trait]]]()
     origins, hosts = zip(*_hosts(sources), strict=True)
     strokes = [host.strokes for host in hosts]
     lengths, paths = np.array([len(each) for each in strokes]), has_paths(strokes)
-    wanted = MOST_SESSIONS * min(np.sqrt(lengths.sum() / _FULL_STROKES), 1)
+    wanted = min(MOST_SESSIONS * min(np.sqrt(lengths.sum() / _FULL_STROKES), 1), most)
     players = np.array([each.player for each in origins])
     # Players with many sessions count for more, but not in proportion.
     weights = lengths.clip(max=_STROKES[1]) / np.sqrt(np.bincount(players)[players])

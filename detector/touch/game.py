@@ -29,9 +29,9 @@ _BANK_SHARE = 0.65
 
 
 def fit_game(
-    model: Model, stored: Stored, trusted: Integers, without: Collection[Transform]
+    model: Model, stored: Stored, trusted: Integers, without: Collection[Transform], most: float
 ) -> Fit:
-    """Only the `trusted` sessions are learnt from."""
+    """Only the `trusted` sessions are learnt from. The bank has at most `most` sessions."""
     points = stored.points
     is_cleared = np.array([each.session in stored.cleared for each in stored.members])
     folds = np.where(is_cleared & ~is_cleared.all(), _EVERY_FOLD, fold_numbers(stored.players))
@@ -41,7 +41,9 @@ def fit_game(
         if number in points
     ]
     with progress_bar("Fitting the detector to the game") as show, threadpool_limits(1, "blas"):
-        bank = build_bank(model.network, sources, without, lambda done: show(_BANK_SHARE * done))
+        bank = build_bank(
+            model.network, sources, without, lambda done: show(_BANK_SHARE * done), most
+        )
         real = stored.views[0].select(trusted)
         classifier = _train(
             bank, real, folds[trusted], lambda done: show(1 - (1 - _BANK_SHARE) * (1 - done))

@@ -54,6 +54,8 @@ class TouchScorer:
     file: Model
     without: Collection[Any] = ()
     """Operators that its banks lack, so that an evaluation can test on them."""
+    largest_bank: float = np.inf
+    """A limit on its banks' sessions, which makes a fit quicker and less accurate."""
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -86,7 +88,8 @@ class TouchScorer:
             from detector.touch.game import fit_game  # This loads torch, which workers never do.
 
             chosen = trusted(Reference.open(self.file, stored))
-            stored = replace(stored, fit=fit_game(self.file, stored, chosen, self.without))
+            fit = fit_game(self.file, stored, chosen, self.without, self.largest_bank)
+            stored = replace(stored, fit=fit)
         return references.pack(_KIND, self.model, stored)
 
     def _embed_humans(self, plays: Sequence[Play]) -> list[Embeddings]:

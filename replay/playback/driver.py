@@ -1,14 +1,15 @@
 """Playing a scenario: publish, send, wait for the worker and the indexer, and read the alerts."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from detector.errors import RefusedError, TapwatchError
 from detector.points import HUMAN
+from detector.touch.scorer import TouchScorer
 from replay.playback.clients import Receiver, Sender
 from replay.playback.ledger import Ledger
 from replay.playback.narrator import Narrator
@@ -33,6 +34,8 @@ MAX_UNINDEXED = 1000
 _SERVE_EVERY = 100
 """The alert topic is read each time that this many messages have been sent."""
 _EXEMPT_DAYS = 30
+_DEMO_BANK = 8000
+"""A simulated game is fitted to this many generated sessions, so that the demo is soon over."""
 
 
 def play(
@@ -49,6 +52,8 @@ def play(
     narrator.begin()
     settings = settings.for_lane(scenario.lane)
     scorer = load_scorer(settings)
+    if scenario.simulated and isinstance(scorer, TouchScorer):
+        scorer = replace(scorer, largest_bank=_DEMO_BANK)
     with (
         terminal.progress(scenario.title, scenario.points) as show_points,
         explained(f"replay on {settings.broker}"),
@@ -56,16 +61,36 @@ def play(
         closing(Sender(settings, "simulated" if scenario.simulated else None)) as sender,
         closing(Receiver(settings, lines)) as alerts,
     ):
+        reference = _set_up(scenario, publisher, narrator)
         with BackgroundWorker(settings, scorer, ledger) as worker:
             services = worker, indexer, publisher, sender, alerts
             driver = _Driver(scenario, ledger, narrator, *services, show_points)
-            patterns, seconds = driver.play(speed, on_review)
+            patterns, seconds = driver.play(reference, speed, on_review)
         ledger.audit()
         driver.finish()
     with open_database(settings) as database, database.read() as db:
         narrator.linked(found := farms(db))
     figures = patterns, ledger.faults, seconds
     return Outcome(scenario, ledger.verdicts, *figures, scorer.model, narrator.notes, found)
+
+
+def _set_up(scenario: Scenario, publisher: Publisher, narrator: Narrator) -> int | None:
+    """Publish the exemptions and any reference, and return the reference's version.
+
+    This comes before the worker starts, whose threads would slow the fit down by half.
+    """
+    for player, reason in scenario.exempt.items():
+        exempt(publisher, player, _EXEMPT_DAYS, reason)
+    if (humans := scenario.support.get(HUMAN)) is None:
+        return None
+    try:
+        version = publisher.publish_reference(entry.recording() for entry in humans)
+    except RefusedError as error:
+        narrator.refused(HUMAN, error)
+        return None
+    publisher.in_force()  # This opens the reference, so that the first pattern need not wait.
+    narrator.published_reference(len(humans))
+    return version
 
 
 @dataclass
@@ -81,13 +106,13 @@ class _Driver:
     show_points: Callable[[int], None]
 
     def play(
-        self, speed: float | None, on_review: Callable[[], None]
+        self, reference: int | None, speed: float | None, on_review: Callable[[], None]
     ) -> tuple[dict[bool, tuple[str, ...]], float]:
         """Return the patterns in force before and after any update, and the seconds of traffic."""
-        labels, update_at = self.scenario.support.keys(), self.scenario.update_at
-        for player, reason in self.scenario.exempt.items():  # In force once the reference is.
-            exempt(self.publisher, player, _EXEMPT_DAYS, reason)
-        self._publish(labels if update_at is None else labels & {HUMAN})
+        if reference is not None:
+            self._wait(lambda: self.ledger.reference == reference, "the reference to be in force")
+        if (update_at := self.scenario.update_at) is None:
+            self._publish_patterns()
         patterns = {False: tuple(self.ledger.versions)}
         self.narrator.streaming(patterns[False])
         began, skipped = time.monotonic(), 0.0
@@ -133,12 +158,12 @@ class _Driver:
         self._drain()
         began = time.monotonic()
         self.narrator.updating(self.ledger.verdicts[:started])
-        self._publish(self.scenario.support.keys() - {HUMAN})
+        self._publish_patterns()
         return time.monotonic() - began
 
-    def _publish(self, labels: Iterable[str]) -> None:
-        """Publish each label's examples, the reference first, and wait until they are in force."""
-        for label in sorted(labels, key=lambda label: (label != HUMAN, label)):
+    def _publish_patterns(self) -> None:
+        """Publish each cheat's examples, and wait until they are in force."""
+        for label in sorted(self.scenario.support.keys() - {HUMAN}):
             began = time.monotonic()
             try:
                 self._wait(self._publish_label(label), f"{label!r} to be in force")
@@ -151,9 +176,6 @@ class _Driver:
     def _publish_label(self, label: str) -> Callable[[], bool]:
         """Publish a label's examples, and return a test of whether the worker has them in force."""
         entries = self.scenario.support[label]
-        if label == HUMAN:
-            version = self.publisher.publish_reference(entry.recording() for entry in entries)
-            return lambda: self.ledger.reference == version
         version = self.publisher.publish_pattern(
             label, [entry.points() for entry in entries], force=True
         )

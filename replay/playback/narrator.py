@@ -34,12 +34,12 @@ class Narrator:
         for note in scenario.notes:
             self._note(note)
 
+    def published_reference(self, sessions: int) -> None:
+        self._note(f"Published the game's reference: {sessions:,} {self._kind}human sessions.")
+
     def published(self, label: str, sessions: int, seconds: float) -> None:
-        if label == HUMAN:
-            self._note(f"Published the game's reference: {sessions:,} {self._kind}human sessions.")
-        else:
-            examples = f"{sessions:,} {self._kind}example{'s' * (sessions != 1)}"
-            self._note(f"Published {label} from {examples}: in force in {seconds:.1f} s.", "green")
+        examples = f"{sessions:,} {self._kind}example{'s' * (sessions != 1)}"
+        self._note(f"Published {label} from {examples}: in force in {seconds:.1f} s.", "green")
 
     def refused(self, label: str, cause: Exception) -> None:
         what = "the reference" if label == HUMAN else f"the pattern {label}"
