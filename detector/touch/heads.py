@@ -157,7 +157,7 @@ def support(oddness: Floats) -> Floats:
 
     So a pattern also catches variants of its cheat, which lie far out but off its axis.
     """
-    return np.clip(oddness - _ODD, 0, _MOST_SUPPORT)
+    return np.asarray(np.clip(oddness - _ODD, 0, _MOST_SUPPORT))
 
 
 def score_macros(reference: Reference, batch: Batch, oddness: Callable[[], Floats]) -> Floats:
