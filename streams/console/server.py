@@ -120,6 +120,7 @@ def serving(connection: Connection, port: int = 0, host: str = LOOPBACK) -> Iter
                 port=port,
                 threads=_THREADS,
                 max_request_body_size=MAX_REQUEST_BYTES,
+                asyncore_use_poll=True,  # `select` fails once a process has 1,024 files open.
             )
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)

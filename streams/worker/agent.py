@@ -137,6 +137,7 @@ class Agent:
         app.transport = Transport(app, settings, self._pipeline.assignment.cursors)
         topic = app.topic(settings.input_topic, acks=False, value_serializer="raw")
         app.agent(topic, name=settings.lane.value)(self._score)
-        app.on_partitions_assigned.connect(self._on_assigned)
-        app.on_partitions_revoked.connect(self._on_revoked)
+        # Faust keeps these in its class, where a strong reference would outlive the worker.
+        app.on_partitions_assigned.connect(self._on_assigned, weak=True)
+        app.on_partitions_revoked.connect(self._on_revoked, weak=True)
         return app

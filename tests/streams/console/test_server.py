@@ -1,4 +1,7 @@
 import json
+import os
+import resource
+from contextlib import ExitStack
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -47,6 +50,16 @@ def test_a_change_needs_the_token_and_the_consoles_own_origin(studio):
     assert len(read_catalog(rig.settings).exemptions) == 1
     with pytest.raises(TapwatchError, match="cannot listen"), serving(rig.settings, parts.port):
         pass
+
+
+def test_it_answers_in_a_process_with_over_a_thousand_open_files(studio):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        assert [studio.api("cases")[0] for _ in range(2)] == [200, 200]
 
 
 def test_beyond_loopback_it_does_not_start_without_sign_in(studio):

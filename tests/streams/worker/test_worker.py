@@ -1,6 +1,8 @@
 """One worker, from its input topic to its outputs."""
 
+import gc
 import threading
+import weakref
 
 import pytest
 
@@ -212,3 +214,13 @@ def test_two_workers_cannot_share_a_state_folder(any_rig):
     refusal = pytest.raises(TapwatchError, match="another worker is using the state folder")
     with any_rig.worker(), refusal, any_rig.worker():
         pass
+
+
+def test_a_worker_that_has_stopped_keeps_no_kafka_client_alive(any_rig):
+    with any_rig.worker() as worker:
+        any_rig.touch("honest", 60)
+        any_rig.settle(worker)
+        watch = weakref.ref(next(iter(worker.worker.health.lanes.values())).watch)
+    del worker
+    gc.collect()
+    assert watch() is None
