@@ -13,7 +13,7 @@ KERNEL_TESTS := \
 	$(addprefix tests/streams/,kafka/test_unpacking.py kafka/test_padding.py state/test_table.py) \
 	$(addprefix tests/streams/worker/,test_decoding.py test_scanning.py)
 
-.PHONY: demo test bounds lint install kafka kafka-jars kafkajs chaos bench schemas
+.PHONY: demo test bounds wheel lint install kafka kafka-jars kafkajs chaos bench schemas
 .DELETE_ON_ERROR:
 
 # uv writes no bytecode, and with this set every start would compile torch again.
@@ -25,14 +25,18 @@ demo: install
 # The tests mostly wait for brokers, so two cores keep four of them busy, at one thread each.
 test: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
-		$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup
+		$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup --no-loadscope-reorder
 
 # The kernels' tests again, with every index checked. Numba's cache does not tell checked kernels
 # from others, so these get an empty one. Little optimisation makes them quicker to compile.
+# Beside other work, they take only the time that it leaves idle.
 bounds: $(INSTALLED)
 	rm -rf build/checked-kernels
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 NUMBA_CACHE_DIR="$(CURDIR)/build/checked-kernels" \
-		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(KERNEL_TESTS)
+		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nice -n 19 $(BIN)/python -m pytest $(KERNEL_TESTS)
+
+wheel: $(INSTALLED)
+	.ci/wheel
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,9 +4,12 @@ In a parallel run (`make test`) all pytest workers share one node. The tests tha
 reconfigure a broker ask for `local_kafka`, and run one after another on a second node.
 """
 
+import logging
 import os
 import subprocess
+from concurrent.futures import wait
 from contextlib import ExitStack
+from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +18,8 @@ import pytest
 from detector.touch import bank
 from replay.harness.broker import JARS, LocalKafka, why_no_kafka
 from replay.harness.postgres import LocalPostgres, why_no_postgres
+from streams.kafka.clients import new_admin
+from tests.streams.rig import Rig
 
 _FOR_TESTS = ("TAPWATCH_TEST_", "TAPWATCH_REQUIRE_")
 _SHARED_BROKER = pytest.StashKey[str | None]()
@@ -39,7 +44,11 @@ def _start_shared_broker(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep together the tests that share a costly fixture: a file's own, or `local_kafka`."""
+    """Keep together the tests that share a costly fixture: a file's own, or `local_kafka`.
+
+    The manual's tests are long, so they start first and do not finish alone.
+    """
+    items.sort(key=lambda item: item.path.name != "test_manual.py")
     for item in items:
         group = "local_kafka" if "local_kafka" in item.fixturenames else item.nodeid.split("::")[0]
         item.add_marker(pytest.mark.xdist_group(group))
@@ -126,9 +135,34 @@ def local_kafka(kafka_jars, tmp_path_factory):
 @pytest.fixture(scope="session")
 def kafka(request):
     """HOST:PORT of Apache Kafka."""
-    shared = getattr(request.config, "workerinput", {}).get("broker")
-    given = os.environ.get("TAPWATCH_TEST_BROKER") or shared
-    return given or request.getfixturevalue("local_kafka").address
+    return _shared_broker(request.config) or request.getfixturevalue("local_kafka").address
+
+
+def _shared_broker(config):
+    started = getattr(config, "workerinput", {}).get("broker")
+    return os.environ.get("TAPWATCH_TEST_BROKER") or started
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _topics_are_deleted(pytestconfig):
+    """Clients list every topic as they connect, so those left behind would slow later tests."""
+    yield
+    made = [each for each in Rig.made if each.broker == _shared_broker(pytestconfig)]
+    Rig.made.clear()
+    if made:
+        admin = new_admin(made[0], lambda _: None)
+        wait(admin.delete_topics([name for each in made for name in astuple(each.topics)]).values())
+
+
+@pytest.fixture(autouse=True)
+def _logging_is_restored():
+    """A command that a test runs would leave the log writing to that test's captured stream."""
+    root, own = logging.getLogger(), logging.getLogger("tapwatch")
+    yield
+    for handler in [each for each in root.handlers if type(each) is logging.StreamHandler]:
+        root.removeHandler(handler)
+    root.setLevel(logging.WARNING)
+    own.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import secrets
 import time
 from http.client import HTTPConnection
+from typing import ClassVar
 
 import msgspec
 from confluent_kafka import TopicPartition
@@ -36,12 +37,16 @@ class Watcher(Observer):
 
 
 class Rig:
+    made: ClassVar[list[Settings]] = []
+    """The deployments whose topics have yet to be deleted."""
+
     def __init__(self, broker, folder, partitions=2, prefix="test"):
         prefix = f"{prefix}-{secrets.token_hex(4)}"
         self.settings = Settings(
             broker=broker, prefix=prefix, state_dir=folder, http_port=0, group_timeout_seconds=6
         )
         self.topics, self.flags = self.settings.topics, ["--broker", broker, "--prefix", prefix]
+        self.made.append(self.settings)
         prepare_topics(self.settings, partitions)
         self.admin = new_admin(self.settings, lambda _: None)
         self.producer = new_producer(self.settings)
