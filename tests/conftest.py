@@ -19,6 +19,7 @@ from detector.touch import bank
 from replay.harness.broker import JARS, LocalKafka, why_no_kafka
 from replay.harness.postgres import LocalPostgres, why_no_postgres
 from streams.kafka.clients import new_admin
+from streams.worker.memory import tune_memory
 from tests.streams.rig import Rig
 
 _FOR_TESTS = ("TAPWATCH_TEST_", "TAPWATCH_REQUIRE_")
@@ -46,12 +47,17 @@ def _start_shared_broker(config):
 def pytest_collection_modifyitems(items):
     """Keep together the tests that share a costly fixture: a file's own, or `local_kafka`.
 
-    The manual's tests are long, so they start first and do not finish alone.
+    Files run in reverse order, so that the run ends on the detectors' short tests.
     """
-    items.sort(key=lambda item: item.path.name != "test_manual.py")
+    items.sort(key=lambda item: item.path, reverse=True)
     for item in items:
         group = "local_kafka" if "local_kafka" in item.fixturenames else item.nodeid.split("::")[0]
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """A worker's settings for memory also spare the tests page faults and collections."""
+    tune_memory()
 
 
 @pytest.fixture(scope="session", autouse=True)

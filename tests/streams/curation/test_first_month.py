@@ -2,7 +2,7 @@
 
 import re
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
@@ -54,9 +54,14 @@ def test_an_appeal_clears_one_macro_and_the_next_are_caught_in_any_crowd(game):
     assert not members & {appeal, *game.accused()}
 
 
+@cache
+def clean_reference():
+    return TouchScorer.load().encode_reference(simulate("rookie", 200, 1, [HUMAN]))
+
+
 def caught_with_a_clean_reference(examples, later):
     scorer = TouchScorer.load()
-    clean = scorer.open_reference(scorer.encode_reference(simulate("rookie", 200, 1, [HUMAN])))
+    clean = scorer.open_reference(clean_reference())
     head = scorer.fit([each.points for each in examples], clean)
     return scorer.judge([each.points[:3000] for each in later], {"": head}, 0.0005).passed.sum()
 
