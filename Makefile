@@ -35,7 +35,7 @@ bounds: $(INSTALLED)
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 NUMBA_CACHE_DIR="$(CURDIR)/build/checked-kernels" \
 		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nice -n 19 $(BIN)/python -m pytest $(KERNEL_TESTS)
 
-wheel: $(INSTALLED)
+wheel: install
 	.ci/wheel
 
 lint: $(INSTALLED)

@@ -47,9 +47,10 @@ def _start_shared_broker(config):
 def pytest_collection_modifyitems(items):
     """Keep together the tests that share a costly fixture: a file's own, or `local_kafka`.
 
-    Files run in reverse order, so that the run ends on the detectors' short tests.
+    Files with full fits go first and the rest in reverse order, so the run ends on short tests.
     """
-    items.sort(key=lambda item: item.path, reverse=True)
+    slow = {item.path for item in items if "full_banks" in item.fixturenames}
+    items.sort(key=lambda item: (item.path in slow, item.path), reverse=True)
     for item in items:
         group = "local_kafka" if "local_kafka" in item.fixturenames else item.nodeid.split("::")[0]
         item.add_marker(pytest.mark.xdist_group(group))
