@@ -1,6 +1,6 @@
 """Evidence: a suspect's play beside ordinary play, on the same scale and axes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,9 +89,12 @@ def of_joined(db: sa.Connection, last: Row, count: int) -> Part:
 
 
 def ordinary(
-    db: sa.Connection, lane: Lane, segment: str | None = None, near: int | None = None
+    db: sa.Connection, suspects: Collection[str], lane: Lane, segment: str | None, near: int | None
 ) -> Part | None:
-    """A session of about that time and, if there is one, that segment, whose player has no case."""
+    """A session of about that time and, if there is one, that segment, whose player has no case.
+
+    It is none of `suspects`, since a cheat that nothing catches yet has no alert or case either.
+    """
     for side in (sessions.c.time <= near, sa.true()) if near else (sa.true(),):
         # The lane is tested afterwards, so that one with no play does not cost a scan.
         latest = sa.select(sessions).where(side).order_by(sessions.c.time.desc())
@@ -104,7 +107,8 @@ def ordinary(
             ~sa.exists().where(cases.c.owner == its.owner),
             ~sa.exists().where(alerts.c.session == its.session),
         )
-        if rows := db.execute(query.limit(_CANDIDATES)).all():
+        found = db.execute(query.limit(_CANDIDATES + len(suspects)))
+        if rows := [row for row in found if row.session not in suspects]:
             best = max(rows, key=lambda r: (r.segment == segment, min(r.events, _ENOUGH_EVENTS)))
             return of_session(db, best, "Ordinary player")
     return None

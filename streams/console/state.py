@@ -88,6 +88,11 @@ class ConsoleState:
     def catalog(self) -> Catalog:
         return self.topics.value.catalog
 
+    @property
+    def clustered(self) -> set[str]:
+        """The sessions that are in some cluster."""
+        return {member.session for each in self.clusters.value for member in each.members}
+
     def troubles(self) -> list[str]:
         """Why the pages may be out of date, for a banner on each."""
         if self.topics.age > SILENT_SECONDS:

@@ -54,7 +54,7 @@ def session(number: int) -> str:
     row = db().execute(sa.select(tables.sessions).filter_by(id=number)).first()
     if row is None:
         abort(404, "There is no such session. It may have expired.")
-    beside = scenes.ordinary(db(), Lane(row.lane), row.segment, row.time - 1)
+    beside = scenes.ordinary(db(), state().clustered, Lane(row.lane), row.segment, row.time - 1)
     scene = scenes.compose(Lane(row.lane), [scenes.of_session(db(), row), beside])
     return render(
         "session.html", session=row, findings=of_sessions(db(), [row.id])[row.id], scene=scene
@@ -93,7 +93,7 @@ def evidence_of(finding: Finding) -> dict[str, Any]:
     alert = finding.alert
     parts = [
         scenes.of_alert(db(), finding),
-        scenes.ordinary(db(), alert.lane, alert.segment, alert.time),
+        scenes.ordinary(db(), state().clustered, alert.lane, alert.segment, alert.time),
         scenes.example(state().catalog, finding),
     ]
     return {

@@ -172,7 +172,7 @@ def _most_surprising(case: Case) -> dict[str, Any] | None:
     row = max(rows, key=lambda each: each.surprise)
     part = scenes.of_joined(db(), row, row.parts) if row.parts else scenes.of_session(db(), row)
     lane = Lane(row.lane)
-    beside = scenes.ordinary(db(), lane, row.segment, row.time)
+    beside = scenes.ordinary(db(), state().clustered, lane, row.segment, row.time)
     reasons = row.reasons.splitlines() or [f"it came closest to {row.pattern}, and drew no alert"]
     scene = scenes.compose(lane, [part, beside])
     return {"scene": scene, "reasons": reasons, "finding": None, "passages": None}

@@ -51,7 +51,7 @@ def cluster(member_id: str) -> str:
     if found is None:
         abort(404, "This session is no longer in a cluster.")
     shown, typical = examples_of(found.members), found.members[0]
-    beside = scenes.ordinary(db(), typical.lane, typical.segment, typical.time)
+    beside = scenes.ordinary(db(), state().clustered, typical.lane, typical.segment, typical.time)
     parts = [scenes.Part(each.session, lines_of(each.points())) for each in shown]
     if beside:
         parts.append(scenes.Part(beside.title, beside.lines))

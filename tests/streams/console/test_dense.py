@@ -7,13 +7,18 @@ from playwright.sync_api import expect
 from detector.points import HUMAN
 from detector.touch.scorer import TouchScorer
 from replay.data import simulator
+from streams.console import scenes
 from streams.patterns import versions
 from streams.patterns.publisher import Publisher
 from tests.streams.console.studio import zigzag
 from tests.streams.console.test_patterns import in_force, open_cluster, send
 
 
-def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page):
+def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page, monkeypatch):
+    drawn, draw = [], scenes.of_session
+    monkeypatch.setattr(
+        scenes, "of_session", lambda db, row, title: drawn.append(row) or draw(db, row, title)
+    )
     rig, scorer = studio.rig, TouchScorer.load()
     with Publisher(rig.settings, scorer) as publisher:
         publisher.publish_reference(simulator.simulate("rookie", 100, 1, [HUMAN]))
@@ -24,6 +29,8 @@ def test_a_dense_group_is_published_and_then_catches_its_cheat(studio, page):
         send(rig, worker, humans | {f"quiet-{n}": zigzag(n) for n in range(30)})
         assert rig.alerts() == []
         open_cluster(studio, page)
+        expect(page.get_by_text("Ordinary player")).to_be_visible()
+        assert drawn[-1].session in humans
         page.get_by_label("Name", exact=True).fill("zigzag")
         page.get_by_label("Reason").fill("it is clockwork")
         for box in page.locator("[name=example]").all()[1:]:
