@@ -45,4 +45,6 @@ def test_losing_a_worker_a_broker_the_indexer_or_its_database_leaves_the_output_
 
 
 def test_without_transactions_the_same_audit_fails(kafka, tmp_path):
-    assert run_chaos(kafka, tmp_path, faults=1, seed=1, protected=False).faults["duplicated"]
+    """A checkpoint may hold only summaries of open sessions, which are not audited."""
+    kills = ["kill -9 after step outputs"] * 4
+    assert run_chaos(kafka, tmp_path, kills, seed=1, protected=False).faults["duplicated"]

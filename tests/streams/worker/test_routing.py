@@ -82,9 +82,13 @@ def test_an_update_that_shows_late_in_a_crowd_is_still_held_back(game):
 
 
 def test_the_real_detector_on_an_update_that_a_pattern_flags_and_on_an_outbreak(any_rig):
-    """The update brings another kind of honest play, which a published pattern resembles."""
+    """The update brings another kind of honest play, which a published pattern resembles.
+
+    How many alerts get out before the drift is seen depends on how the input is fetched. So enough
+    sessions are flagged to leave thirty for the shadow, even if eight get out.
+    """
     rig, scorer = any_rig, TouchScorer.load()
-    moved = list(simulate("rookie", 72, 4, [HUMAN]))
+    moved = list(simulate("rookie", 100, 4, [HUMAN]))
     for points in (each.points for each in moved):  # The buttons are in one row, and play is slow.
         points["y"] *= 0.02
         points["t"] *= 3
